@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.21...4.0)
+project(ridgeloss VERSION 0.1.0 DESCRIPTION "The ridge regression loss, fast" LANGUAGES CXX)
+
+option(RIDGELOSS_BUILD_TESTS "Build the C++ tests and example" OFF)
+option(RIDGELOSS_BUILD_BENCHMARKS "Build the C++ benchmark, which needs Eigen" OFF)
+option(RIDGELOSS_INSTALL "Install the C++ library and its CMake package" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/compile.cmake)
+find_package(Threads REQUIRED)
+
+add_library(
+  ridgeloss STATIC
+  src/checks/sizes.cpp
+  src/checks/values.cpp
+  src/compress/compress.cpp
+  src/compress/factor.cpp
+  src/evaluate.cpp
+  src/kernels/dispatch.cpp
+  src/layouts/dense.cpp
+  src/layouts/sparse.cpp
+  src/layouts/table.cpp
+  src/pass/dense_pass.cpp
+  src/pass/sparse_pass.cpp
+  src/threads/blocks.cpp
+  src/threads/pool.cpp)
+add_library(ridgeloss::ridgeloss ALIAS ridgeloss)
+ridgeloss_configure(ridgeloss)
+target_include_directories(ridgeloss INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(ridgeloss PRIVATE Threads::Threads)
+
+# Asks the compiler, since CMAKE_SYSTEM_PROCESSOR names the host when macOS builds for another CPU.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles(
+  "#if !defined(__x86_64__) && !defined(_M_X64)\n#error\n#endif\nint main() {}" RIDGELOSS_X86)
+
+ridgeloss_add_kernels(ridgeloss baseline)
+if(RIDGELOSS_X86)
+  target_compile_definitions(ridgeloss PRIVATE RIDGELOSS_X86)
+  if(MSVC)
+    ridgeloss_add_kernels(ridgeloss avx2 /arch:AVX2)
+    ridgeloss_add_kernels(ridgeloss avx512 /arch:AVX512)
+  else()
+    ridgeloss_add_kernels(ridgeloss avx2 -mavx2 -mfma)
+    ridgeloss_add_kernels(ridgeloss avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
+                          -mprefer-vector-width=512)
+  endif()
+endif()
+
+if(SKBUILD)
+  add_subdirectory(src/bindings)
+elseif(RIDGELOSS_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
+if(RIDGELOSS_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()
+if(RIDGELOSS_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks/cpp)
+endif()

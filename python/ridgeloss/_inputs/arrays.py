@@ -1,0 +1,114 @@
+"""Anything array-like, as a NumPy array of real numbers. What already is one is not copied."""
+
+import numbers
+import operator
+import re
+from typing import Any
+
+import numpy as np
+
+from ridgeloss._inputs.libraries import is_instance
+from ridgeloss._inputs.values import Column, describe, first_true
+from ridgeloss._types import Array
+
+REAL_KINDS = "fiub"
+_OTHER_KINDS = {
+    "c": "complex numbers",
+    "M": "dates",
+    "m": "time spans",
+    "S": "text",
+    "T": "text",
+    "U": "text",
+}
+# The pandas and Arrow types that convert to numbers, or to objects that are then looked at.
+_NUMBER_TYPE = re.compile(r"u?int\d|double|float|halffloat|bool|decimal|null|object")
+
+
+def as_integer(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+
+
+def as_array(name: str | Column, value: Any) -> Array:
+    array = value if type(value) is np.ndarray else _convert(name, value)
+    kind = array.dtype.kind
+    if kind in REAL_KINDS:
+        return array
+    if kind == "O":
+        return _from_objects(name, array)
+    if np.can_cast(array.dtype, np.float32):  # bfloat16 and its kin, from ml_dtypes
+        return array.astype(np.float32)
+    raise _not_numbers(name, f"{_OTHER_KINDS.get(kind, 'records')} ({array.dtype})")
+
+
+def _not_numbers(name: str | Column, what: object) -> TypeError:
+    return TypeError(f"{name} must hold real numbers, not {what}")
+
+
+def _convert(name: str | Column, value: Any) -> Array:
+    if isinstance(value, list | tuple):
+        value = _keep_masks(value)
+    elif is_instance(value, "pandas", "Series") and isinstance(value.dtype, np.dtype):
+        return np.asarray(value.values)  # many times faster than converting the Series
+    _refuse_hidden_meaning(name, value)
+    if is_instance(value, "torch", "Tensor") and str(value.dtype) == "torch.bfloat16":
+        value = value.float()  # NumPy has no such type
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        ragged = isinstance(value, list | tuple) and isinstance(error, ValueError)
+        cause = "is ragged" if ragged else "cannot be read as an array on the CPU"
+        raise ValueError(f"{name} {cause}: {error}") from None
+
+
+def _keep_masks(rows: Any) -> Any:
+    """np.asarray would drop the masks of a list's items."""
+    one_of_each_type = dict(zip(map(type, rows), rows, strict=True)).values()
+    has_masks = any(is_instance(row, "numpy.ma", "MaskedArray") for row in one_of_each_type)
+    if has_masks and len({np.shape(row) for row in rows}) == 1:
+        return np.ma.stack(rows)
+    return rows
+
+
+def _refuse_hidden_meaning(name: str | Column, value: Any) -> None:
+    """Refuse what np.asarray would turn into numbers that mean something else."""
+    if is_instance(value, "pandas", "Series", "Index") or is_instance(
+        value, "pandas.api.extensions", "ExtensionArray"
+    ):
+        if value.dtype.kind not in REAL_KINDS and not _NUMBER_TYPE.match(str(value.dtype)):
+            raise _not_numbers(name, value.dtype)
+    elif is_instance(value, "pyarrow", "Array", "ChunkedArray"):
+        if not _NUMBER_TYPE.match(str(value.type)):
+            raise _not_numbers(name, value.type)
+    elif is_instance(value, "numpy.ma", "MaskedArray"):
+        if value.dtype.names is None and np.ma.is_masked(value):
+            raise ValueError(describe(name, first_true(np.ma.getmaskarray(value)), "masked"))
+    elif is_instance(value, "torch", "Tensor") and value.requires_grad:
+        raise ValueError(f"{name} tracks gradients, which would be lost; pass {name}.detach()")
+
+
+def _is_real(kind: type) -> bool:
+    if issubclass(kind, np.timedelta64):  # registered as an integer
+        return False
+    # Decimal is a Number, but neither Real nor Complex.
+    is_decimal = issubclass(kind, numbers.Number) and not issubclass(kind, numbers.Complex)
+    return is_decimal or issubclass(kind, numbers.Real | np.bool_)
+
+
+def _from_objects(name: str | Column, objects: Array) -> Array:
+    others = {kind for kind in set(map(type, objects.flat)) if not _is_real(kind)}
+    if not others:
+        try:
+            return objects.astype(np.float64)
+        except (OverflowError, ValueError) as error:
+            raise ValueError(f"{name} has a number that float64 cannot hold: {error}") from None
+
+    index, item = next((i, item) for i, item in np.ndenumerate(objects) if type(item) in others)
+    if item is None or type(item).__name__ in ("NAType", "MaskedConstant"):
+        raise ValueError(describe(name, index, "missing"))
+    cause = f"of type {type(item).__name__}, not a real number"
+    if isinstance(item, list | tuple | np.ndarray):
+        raise ValueError(f"{name} is ragged or nested: {describe(name, index, cause)}")
+    raise TypeError(describe(name, index, cause))

@@ -1,0 +1,51 @@
+"""SciPy's sparse formats. CSR and CSC are read in place, and each pass checks their structure."""
+
+from typing import Any
+
+import numpy as np
+
+from ridgeloss._inputs.arrays import as_array
+from ridgeloss._types import Array, Sparse
+
+
+def read_sparse(name: str, matrix: Any) -> Sparse:
+    if matrix.format not in ("csr", "csc"):
+        matrix = safe_copy(name, matrix).tocsr()
+    return Sparse(
+        matrix.shape,
+        matrix.format == "csr",
+        as_array(name, matrix.data),
+        _as_indices(name, matrix.indices),
+        _as_indices(name, matrix.indptr),
+    )
+
+
+def safe_copy(name: str, matrix: Any) -> Any:
+    """Return a float64 copy that SciPy can convert.
+
+    Its conversions trust the structure, and add up duplicates in the matrix's own dtype.
+    """
+    as_array(name, np.empty(0, matrix.dtype))
+    try:
+        if matrix.format == "lil" and list(map(len, matrix.rows)) != list(map(len, matrix.data)):
+            raise ValueError("its rows and data differ in length")
+        copy = matrix.copy()  # the constructors of COO and DIA check their arguments
+        if hasattr(copy, "check_format"):
+            copy.check_format(full_check=True)
+        elif copy.format in ("lil", "dok"):
+            copy = copy.tocoo()
+    except ValueError as error:
+        raise ValueError(f"{name} is a malformed sparse matrix: {error}") from None
+    copy.data = copy.data.astype(np.float64, copy=False)
+    return copy
+
+
+def _as_indices(name: str, indices: Any) -> Array:
+    array: Array = np.asarray(indices)
+    dtype, flags = array.dtype, array.flags
+    if dtype.kind not in "iu" or array.ndim != 1:
+        raise ValueError(
+            f"{name} is a malformed sparse matrix: its indices and indptr must be 1-D integers"
+        )
+    usable = dtype.itemsize >= 4 and dtype.isnative and flags.c_contiguous and flags.aligned
+    return array if usable else array.astype(np.int64)

@@ -1,0 +1,90 @@
+"""The loss as one function call."""
+
+from typing import Any
+
+import numpy as np
+
+from ridgeloss._core import LOSS
+from ridgeloss._data import read_data
+from ridgeloss._inputs.arguments import (
+    check_per_column,
+    read_penalty_factor,
+    read_per_column,
+    read_weights,
+)
+from ridgeloss._inputs.arrays import as_integer
+
+
+def ridge_loss(
+    X: Any,
+    w: Any,
+    y_true: Any,
+    alpha: Any,
+    *,
+    intercept: Any = 0.0,
+    sample_weight: Any = None,
+    penalty_factor: Any = None,
+    decimals: int | None = 4,
+) -> Any:
+    """Return the ridge regression loss, ``‖Xw - y‖²/n + alpha ‖w‖²``.
+
+    In full, with sample weights s, intercept b and penalty factors f::
+
+        Σᵢ sᵢ (xᵢ·w + b - yᵢ)² / Σᵢ sᵢ  +  alpha Σⱼ fⱼ wⱼ²
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, table or Dask collection of shape (n, m)
+        Read where it lies. Arithmetic is in float64 whatever its dtype.
+    w : array-like of shape (m,) or (m, k)
+        One loss is computed for each column.
+    y_true : array-like of shape (n,), (n, 1) or (n, k)
+        One target, or one for each column of `w`.
+    alpha : float, or array-like of shape (k,)
+        The strength of the penalty, at least 0.
+    intercept : float, or array-like of shape (k,)
+        Never penalised.
+    sample_weight : array-like of shape (n,) or (n, 1), optional
+        At least 0, and not all 0. Only their ratios matter.
+    penalty_factor : array-like of shape (m,), optional
+        At least 0. They are not renormalised.
+    decimals : int or None
+        The result is rounded as by Python's `round`; None does not round. Give an optimiser a
+        `RidgeObjective` instead, which never does.
+
+    Returns
+    -------
+    float, or a float64 array of shape (k,) if `w` is 2-D
+
+    Raises
+    ------
+    ValueError
+        For shapes or labels that do not fit, and for missing, infinite or negative values.
+    TypeError
+        For anything but real numbers.
+    OverflowError
+        If the loss is beyond the range of float64.
+
+    Examples
+    --------
+    >>> ridge_loss([[1, 1], [2, 1], [3, 1], [4, 1]], [0.2, 2], [2, 3, 4, 5], 0.1)
+    2.204
+    """
+    data = read_data(X, y_true, sample_weight)
+    w = read_weights("w", w, data)
+    if type(alpha) is not float:
+        alpha = check_per_column("alpha", read_per_column("alpha", alpha), "w", w.shape)
+    if type(intercept) is not float:
+        intercept = read_per_column("intercept", intercept)
+        check_per_column("intercept", intercept, "w", w.shape)
+    if penalty_factor is not None:
+        penalty_factor = read_penalty_factor(penalty_factor, data)
+    if type(decimals) is not int and decimals is not None:
+        decimals = as_integer("decimals", decimals)
+
+    loss = data.evaluate("w", w, alpha, intercept, penalty_factor, LOSS)[0]
+    if decimals is None:
+        return loss
+    if type(loss) is float:
+        return round(loss, decimals)
+    return np.array([round(value, decimals) for value in loss.tolist()], dtype=np.float64)

@@ -1,0 +1,57 @@
+// Long calls run without the GIL, and take it back now and then to let Ctrl-C through.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <chrono>
+#include <exception>
+#include <thread>
+
+#include "ridgeloss/ridgeloss.hpp"
+
+namespace ridgeloss::python {
+
+/// Before Python 3.14, a daemon thread that asks for the GIL during shutdown is unwound, which
+/// would run our destructors without it. Such a thread sleeps instead, as it does from 3.14 on.
+inline void take_gil(PyThreadState* state) {
+    struct SleepIfUnwound {
+        bool unwound = true;
+        ~SleepIfUnwound() {
+            while (unwound) std::this_thread::sleep_for(std::chrono::hours(1));
+        }
+    } guard;
+    PyEval_RestoreThread(state);
+    guard.unwound = false;
+}
+
+template <class Call>
+void without_gil(std::size_t threads, Call call) {
+    using Clock = std::chrono::steady_clock;
+    // Rare enough that waiting for the GIL, up to 5 ms each time, costs little.
+    constexpr std::chrono::milliseconds between_checks{100};
+    struct {
+        Clock::time_point next_check;
+        PyThreadState* thread;
+    } state{Clock::now() + between_checks, PyEval_SaveThread()};
+
+    const auto signal_raised = [&] {
+        if (Clock::now() < state.next_check) return false;
+        take_gil(state.thread);
+        const bool raised = PyErr_CheckSignals() != 0;
+        state.thread = PyEval_SaveThread();
+        state.next_check = Clock::now() + between_checks;
+        return raised;
+    };
+
+    std::exception_ptr error;
+    try {
+        call(Execution{threads, signal_raised});
+    } catch (...) {
+        error = std::current_exception();
+    }
+    take_gil(state.thread);
+    if (PyErr_Occurred()) throw pybind11::error_already_set();
+    if (error) std::rethrow_exception(error);
+}
+
+}  // namespace ridgeloss::python

@@ -1,0 +1,129 @@
+// ridgeloss._core: the public C++ API, for the Python wrapper. _core.pyi describes it.
+#include <atomic>
+#include <memory>
+
+#include "arrow.hpp"
+#include "gil.hpp"
+#include "views.hpp"
+
+/// Tells this library from the others called _core, for threadpoolctl.
+extern "C" PYBIND11_EXPORT void ridgeloss_marker() {}
+
+namespace ridgeloss::python {
+namespace {
+
+using std::size_t;
+
+std::atomic<size_t> num_threads{1};
+
+enum Wanted : std::uint8_t { loss_wanted = 1, gradient_wanted = 2 };
+
+/// Below this many multiplications, letting go of the GIL would cost more than it frees.
+bool is_small(const Data& data, size_t k) {
+    constexpr size_t limit = size_t{1} << 15;
+    const auto* sparse = std::get_if<Sparse>(&data.x);
+    const auto [n, m] = std::visit([](auto& x) { return std::pair(x.rows, x.cols); }, data.x);
+    return (sparse ? 8 * sparse->values.size + n + m : n * (m + 4)) * k < limit;
+}
+
+/// Splits the last row off `model.w`, as its intercept.
+void take_intercept_row(Model& model) {
+    Dense& w = model.w;
+    if (w.rows == 0) throw py::value_error("expected a row for the intercept");
+    --w.rows;
+    const auto offset = static_cast<std::ptrdiff_t>(w.rows) * w.row_byte_stride;
+    model.intercept =
+        Vector(static_cast<const char*>(w.data) + offset, w.cols, w.col_byte_stride, w.element);
+}
+
+Output allocate(py::object& array, py::array::ShapeContainer shape) {
+    py::array_t<double> fresh(std::move(shape));
+    array = fresh;
+    return {fresh.mutable_data(), static_cast<size_t>(fresh.size())};
+}
+
+py::tuple evaluate_arrays(py::handle arrays, py::handle w, py::handle alpha, py::handle intercept,
+                          py::handle penalty_factor, int wanted) {
+    std::vector<Vector> columns;
+    Data data = as_data(arrays, columns);
+    Model model{as_dense(w), as_per_column(alpha), {}, as_optional_vector(penalty_factor)};
+    if (intercept.is_none()) {
+        take_intercept_row(model);
+    } else {
+        model.intercept = as_per_column(intercept);
+    }
+
+    const auto like = py::reinterpret_borrow<py::array>(w);
+    double one_loss = 0, weight = 0;
+    py::object loss_object = py::none(), gradient_object = py::none();
+    Output loss, gradient;
+    if (wanted & loss_wanted) {
+        loss = like.ndim() == 1 ? Output(&one_loss, 1) : allocate(loss_object, {like.shape(1)});
+    } else {
+        data.y.reset();
+    }
+    if (wanted & gradient_wanted) {
+        gradient = allocate(gradient_object, {like.shape(), like.shape() + like.ndim()});
+    }
+
+    const auto call = [&](const Execution& execution) {
+        weight = evaluate(data, model, loss, gradient, execution);
+    };
+    if (is_small(data, model.w.cols)) {
+        call({});
+    } else {
+        without_gil(num_threads, call);
+    }
+    if (loss.data == &one_loss) loss_object = py::float_(one_loss);
+    return py::make_tuple(std::move(loss_object), std::move(gradient_object), weight);
+}
+
+py::tuple compress_arrays(const py::list& list) {
+    std::vector<std::vector<Vector>> columns(list.size());
+    std::vector<Data> parts;
+    parts.reserve(list.size());
+    for (size_t i = 0; i < list.size(); ++i) parts.push_back(as_data(list[i], columns[i]));
+
+    auto result = std::make_unique<Compressed>();
+    without_gil(num_threads,
+                [&](const Execution& execution) { *result = compress(parts, execution); });
+
+    const py::capsule owner(result.get(), [](void* p) { delete static_cast<Compressed*>(p); });
+    const Compressed& c = *result.release();
+    const py::array_t<double, py::array::f_style> factor({c.rows, 1 + c.features + c.targets},
+                                                         c.values.data(), owner);
+    return py::make_tuple(factor, c.total_weight);
+}
+
+void register_errors(py::module_& module) {
+    py::register_local_exception<NoWeight>(module, "NoWeight", PyExc_ValueError);
+    static const py::handle bad_value =
+        py::exception<BadValue>(module, "BadValue", PyExc_ValueError).release();
+    py::register_local_exception_translator([](std::exception_ptr error) {
+        try {
+            std::rethrow_exception(std::move(error));
+        } catch (const BadValue& e) {
+            py::set_error(bad_value, py::make_tuple(e.what(), e.argument, e.row, e.column, e.value));
+        }
+    });
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_core, module) {
+    module.attr("version") = RIDGELOSS_VERSION;
+    module.attr("compiler") = RIDGELOSS_COMPILER;
+    module.attr("instruction_set") = instruction_set();
+    module.attr("LOSS") = static_cast<int>(loss_wanted);
+    module.attr("GRADIENT") = static_cast<int>(gradient_wanted);
+    register_errors(module);
+
+    module.def("evaluate", evaluate_arrays);
+    module.def("compress", compress_arrays);
+    module.def("check_compressible", check_compressible);
+    module.def("arrow_columns", arrow_columns);
+    module.def("get_num_threads", [] { return num_threads.load(); });
+    module.def("set_num_threads", [](size_t n) { num_threads = n; });
+}
+
+}  // namespace ridgeloss::python

@@ -1,0 +1,36 @@
+// Sizes are checked before a pass. Values are not: a bad one shows in the sums, and only then is
+// it searched for.
+#pragma once
+
+#include "ridgeloss/ridgeloss.hpp"
+#include "threads/blocks.hpp"
+
+namespace ridgeloss::detail {
+
+struct Shape {
+    size_t rows;
+    size_t cols;
+};
+
+inline Shape shape_of(const Matrix& x) {
+    return std::visit([](const auto& layout) { return Shape{layout.rows, layout.cols}; }, x);
+}
+
+/// Throws unless `name` has `size` of `unit`, as `source` demands: "X has 3 rows".
+void check_size(const char* name, size_t size, const char* unit, size_t expected,
+                const char* source, const char* source_unit);
+
+void check_sizes(const Data& data);
+/// Also checks the values of alpha and the intercept, which are few.
+void check_sizes(const Model& model, const Data& data);
+void check_outputs(const Model& model, Output loss, Output gradient);
+void check_execution(const Execution& execution);
+
+/// Throw BadValue for the first one that they find.
+void find_bad_value(const Data& data, Worker& worker);
+void find_bad_value(const Model& model, Worker& worker);
+void find_bad_value(const char* name, const PerColumn& values, bool may_be_negative);
+
+[[noreturn]] void throw_overflow(const char* what);
+
+}  // namespace ridgeloss::detail

@@ -1,0 +1,116 @@
+#include <string>
+
+#include "checks/checks.hpp"
+#include "layouts/sparse.hpp"
+
+namespace ridgeloss::detail {
+namespace {
+
+using std::to_string;
+
+[[noreturn]] void refuse(const std::string& message) { throw std::invalid_argument(message); }
+
+void check_pointer(const char* name, const Dense& x) {
+    if (!x.data && x.rows > 0 && x.cols > 0) refuse(name + std::string(" is a null pointer"));
+}
+
+void check_vector(const char* name, const std::optional<Vector>& v, size_t expected,
+                  const char* source, const char* source_unit) {
+    if (!v) return;
+    check_size(name, v->size, "elements", expected, source, source_unit);
+    check_pointer(name, *v);
+}
+
+void check_layout(const Dense& x) { check_pointer("X", x); }
+
+void check_layout(const Columns& x) {
+    if (x.cols == 0) return;
+    if (!x.columns && x.batches > 0) refuse("X's list of columns is a null pointer");
+    size_t rows = 0;
+    for (size_t batch = 0; batch < x.batches; ++batch) {
+        const Vector* columns = x.columns + batch * x.cols;
+        for (size_t j = 0; j < x.cols; ++j) {
+            check_pointer("a column of X", columns[j]);
+            if (columns[j].size == columns[0].size) continue;
+            refuse("column " + to_string(j) + " of X has " + to_string(columns[j].size) +
+                   " rows, but column 0 has " + to_string(columns[0].size));
+        }
+        rows += columns[0].size;
+    }
+    check_size("X", x.rows, "rows", rows, "each of its columns", "elements");
+}
+
+void check_index_array(const char* name, const Vector& v) {
+    check_pointer(name, v);
+    if (has_columns_of<std::int32_t>(v) || has_columns_of<std::uint32_t>(v) ||
+        has_columns_of<std::int64_t>(v) || has_columns_of<std::uint64_t>(v)) {
+        return;
+    }
+    refuse(name + std::string(" must be a contiguous array of 32- or 64-bit integers"));
+}
+
+void check_layout(const Sparse& x) {
+    check_index_array("X's indices", x.indices);
+    check_index_array("X's indptr", x.offsets);
+    check_vector("X's data", x.values, x.indices.size, "X", "indices");
+    if (x.offsets.size == 0 || x.offsets.size - 1 != line_count(x)) {
+        refuse("X's indptr has " + to_string(x.offsets.size) + " elements, but needs one more than " +
+               "X's " + to_string(line_count(x)) + (x.by_row ? " rows" : " columns"));
+    }
+    if (index_at(x.offsets, 0) != 0) check_structure(x);
+}
+
+}  // namespace
+
+void check_size(const char* name, size_t size, const char* unit, size_t expected,
+                const char* source, const char* source_unit) {
+    if (size == expected) return;
+    refuse(name + (" has " + to_string(size)) + " " + unit + ", but " + source + " has " +
+           to_string(expected) + " " + source_unit);
+}
+
+void check_sizes(const Data& data) {
+    std::visit([](const auto& layout) { check_layout(layout); }, data.x);
+    const size_t n = shape_of(data.x).rows;
+    if (data.y) {
+        check_size("y", data.y->rows, "rows", n, "X", "rows");
+        check_pointer("y", *data.y);
+    }
+    check_vector("sample_weight", data.sample_weight, n, "X", "rows");
+    if (data.compression) {
+        check_vector("intercept_column", data.compression->intercept_column, n, "X", "rows");
+        if (data.sample_weight) refuse("compressed rows cannot have a sample_weight");
+        find_bad_value("total_weight", data.compression->total_weight, false);
+    }
+}
+
+void check_sizes(const Model& model, const Data& data) {
+    const auto [n, m] = shape_of(data.x);
+    const size_t k = model.w.cols;
+    if (n == 0) throw NoWeight("X has no rows");
+    check_size("w", model.w.rows, "rows", m, "X", "columns");
+    check_pointer("w", model.w);
+    if (data.y && data.y->cols != 1) check_size("y", data.y->cols, "columns", k, "w", "columns");
+    check_vector("penalty_factor", model.penalty_factor, m, "X", "columns");
+    check_vector("alpha", model.alpha.each, k, "w", "columns");
+    check_vector("intercept", model.intercept.each, k, "w", "columns");
+    find_bad_value("alpha", model.alpha, false);
+    find_bad_value("intercept", model.intercept, true);
+}
+
+void check_outputs(const Model& model, Output loss, Output gradient) {
+    const size_t m = model.w.rows, k = model.w.cols;
+    if (loss.size > 0) check_size("loss", loss.size, "elements", k, "w", "columns");
+    if (gradient.size > 0 && gradient.size != m * k && gradient.size != (m + 1) * k) {
+        refuse("gradient has " + to_string(gradient.size) + " elements, but needs " +
+               to_string(m * k) + ", or " + to_string((m + 1) * k) + " with the intercept");
+    }
+    check_pointer("loss", Vector(loss.data, loss.size));
+    check_pointer("gradient", Vector(gradient.data, gradient.size));
+}
+
+void check_execution(const Execution& execution) {
+    if (execution.threads == 0) refuse("threads must be at least 1");
+}
+
+}  // namespace ridgeloss::detail

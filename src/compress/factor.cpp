@@ -1,0 +1,170 @@
+// Blocked Householder QR of R stacked on a tile of new rows, as in LAPACK's dtpqrt, built from the
+// same two products as the pass. Reflection j is I - tau [e_j; v][e_j; v]': it touches one row of
+// R, and its v takes the place of the tile's column j.
+#include "compress/factor.hpp"
+
+#include <cmath>
+
+namespace ridgeloss::detail {
+namespace {
+
+constexpr size_t panel = max_lanes;  // reflections that are applied together
+
+/// The Euclidean norm of `head` and `values` together, or zero if `values` are all zero.
+double norm(double head, const double* values, size_t size) {
+    const double squares = kernels().sum_of_squares(values, size), total = squares + head * head;
+    if (squares > 0x1p-900 && total < 0x1p900) return std::sqrt(total);
+    if (std::isnan(total)) return total;
+
+    // The squares have overflowed or underflowed, or are all zero.
+    double largest = 0, scaled = 0;
+    for (size_t i = 0; i < size; ++i) largest = std::max(largest, std::abs(values[i]));
+    if (largest == 0) return 0;
+    for (size_t i = 0; i < size; ++i) scaled += (values[i] / largest) * (values[i] / largest);
+    return std::hypot(head, largest * std::sqrt(scaled));
+}
+
+/// Turns `values` into the v that moves their norm into `diagonal`, and returns tau.
+double make_reflection(double& diagonal, double* values, size_t size) {
+    const double length = norm(diagonal, values, size);
+    if (length == 0) return 0;
+    const double reflected = -std::copysign(length, diagonal), head = diagonal - reflected;
+    diagonal = reflected;
+    if (length > 0x1p-1000) {
+        kernels().scale(values, size, 1 / head);
+    } else {  // the reciprocal could overflow
+        for (size_t i = 0; i < size; ++i) values[i] /= head;
+    }
+    return -head / reflected;
+}
+
+Out columns_of(Out tile, Range cols) {
+    return {tile.data + cols.begin * tile.stride, tile.stride, cols.size()};
+}
+
+}  // namespace
+
+/// A panel's reflections together are I + V T V', with T upper triangular (the compact WY form).
+struct Factor::Reflections {
+    Range cols;
+    bool is_identity = true;
+    double t[panel][panel] = {};
+};
+
+Factor::Factor(size_t order, size_t targets)
+    : order_(order), cols_(order + targets), norms_(targets) {
+    const size_t last = (order - 1) / panel * panel;
+    r_.resize(place(last, cols_));
+}
+
+size_t Factor::place(size_t first, size_t col) const {
+    // Each panel stores only the columns from its own first one on.
+    const size_t before = first * cols_ - first * (first - panel) / 2;
+    return before + (col - first) * panel;
+}
+
+Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows) {
+    const Kernels& kernel = kernels();
+    Reflections result{{first, std::min(first + panel, order_)}};
+    const size_t count = result.cols.size();
+    const Out columns = columns_of(tile, result.cols);
+    double* r = &r_[place(first, first)];
+    Prefetch none{reinterpret_cast<std::uintptr_t>(r), 0};
+
+    for (size_t j = 0; j < count; ++j) {
+        double* v = columns.data + j * columns.stride;
+        const double tau = make_reflection(r[j * panel + j], v, rows);
+        if (tau == 0) continue;
+        result.is_identity = false;
+
+        // Products with the earlier v's extend T; those with the later columns update them.
+        double products[panel] = {};
+        kernel.dots(as_lines(as_input(columns), rows), {v, 0, 1}, {products, 0, 1}, none);
+        for (size_t c = j + 1; c < count; ++c) {
+            products[c] = -tau * (r[c * panel + j] + products[c]);
+            r[c * panel + j] += products[c];
+        }
+        if (j + 1 < count) {
+            kernel.combine(as_lines({v, 0, 1}, rows), {products + j + 1, 1, count - j - 1},
+                           columns_of(columns, {j + 1, count}), none);
+        }
+        for (size_t i = 0; i < j; ++i) {
+            double sum = 0;
+            for (size_t l = i; l < j; ++l) sum += result.t[i][l] * products[l];
+            result.t[i][j] = -tau * sum;
+        }
+        result.t[j][j] = -tau;
+    }
+    return result;
+}
+
+void Factor::reflect(const Reflections& reflections, Range cols, Out tile, size_t rows) {
+    if (reflections.is_identity) return;
+    const Kernels& kernel = kernels();
+    const Lines v = as_lines(as_input(columns_of(tile, reflections.cols)), rows);
+    const Lines t = as_lines({&reflections.t[0][0], panel, v.count}, panel);
+    Prefetch none{reinterpret_cast<std::uintptr_t>(&reflections), 0};
+
+    constexpr size_t step = 6;  // columns that stay in L1 between the two products
+    for_pieces(cols, step, [&](Range piece) {
+        const Out columns = columns_of(tile, piece);
+        double* r = &r_[place(reflections.cols.begin, piece.begin)];
+        alignas(64) double products[step * panel] = {}, updates[step * panel] = {};
+        kernel.add(products, piece.size() * panel, r);
+        kernel.dots(v, as_input(columns), {products, panel, piece.size()}, none);
+        kernel.combine(t, {products, panel, piece.size()}, {updates, panel, piece.size()}, none);
+        kernel.add(r, piece.size() * panel, updates);
+        kernel.combine(v, {updates, panel, piece.size()}, columns, none);
+    });
+}
+
+void Factor::absorb(Out tile, size_t rows, Worker& worker) {
+    // The columns to the right meet several panels in a row while they are in cache, and threads
+    // can share them out. Each column's arithmetic is the same whoever does it.
+    constexpr size_t panels_together = 6, chunk = 48;
+    Reflections group[panels_together];
+    for_pieces({0, order_}, panels_together * panel, [&](Range own) {
+        const Range later{own.end, cols_};
+        const size_t count = divide_up(own.size(), panel);
+        for (size_t p = 0; p < count; ++p) {
+            group[p] = factor_panel(own.begin + p * panel, tile, rows);
+            reflect(group[p], {group[p].cols.end, own.end}, tile, rows);
+        }
+        const size_t work_per_column = own.size() * rows / 2;
+        worker.progress(own.size() * work_per_column);
+        run_blocks({divide_up(later.size(), chunk), later.size() * work_per_column}, worker,
+                   [&](size_t block, Worker& helper) {
+                       for (size_t p = 0; p < count; ++p) {
+                           reflect(group[p], later.piece(block, chunk), tile, rows);
+                       }
+                       helper.progress(chunk * work_per_column);
+                   });
+    });
+    for (size_t c = 0; c < norms_.size(); ++c) {
+        const double total = norm(norms_[c], tile.data + (order_ + c) * tile.stride, rows);
+        if (total != 0) norms_[c] = total;
+    }
+}
+
+void Factor::merge(const Factor& other, Worker& worker) {
+    Buffer buffer;
+    for_pieces({0, order_ + 1}, tile_rows, [&](Range rows) {
+        const Out tile = make_runs(buffer, cols_, rows.size());
+        other.copy_rows(rows, tile);
+        absorb(tile, rows.size(), worker);
+    });
+}
+
+void Factor::copy_rows(Range rows, Out out) const {
+    for (size_t col = 0; col < cols_; ++col) {
+        for (size_t i = rows.begin; i < rows.end; ++i) {
+            double value = 0;
+            if (i <= col) {
+                value = i < order_ ? r_[place(i - i % panel, col) + i % panel] : norms_[col - order_];
+            }
+            out.data[col * out.stride + i - rows.begin] = value;
+        }
+    }
+}
+
+}  // namespace ridgeloss::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "layouts/dense.hpp"
+#include "threads/blocks.hpp"
+
+namespace ridgeloss::detail {
+
+/// The triangular factor R of a QR factorisation of all rows absorbed so far. The first `order`
+/// columns are factored; the targets after them are only reflected, and of what is then left of
+/// each, only the norm is kept.
+class Factor {
+public:
+    /// Rows to absorb at once: enough to hide the scalar work of each reflection.
+    static constexpr size_t tile_rows = 256;
+
+    Factor(size_t order, size_t targets);
+
+    /// Absorbs `rows` rows, a run for each column, and destroys them.
+    void absorb(Out tile, size_t rows, Worker& worker);
+    void merge(const Factor& other, Worker& worker);
+
+    /// Of order + 1 rows: R, and then one that holds the targets' norms.
+    void copy_rows(Range rows, Out out) const;
+
+private:
+    struct Reflections;
+
+    /// Where column `col` of the panel that starts at row `first` is: its rows lie together.
+    [[nodiscard]] size_t place(size_t first, size_t col) const;
+    Reflections factor_panel(size_t first, Out tile, size_t rows);
+    void reflect(const Reflections& reflections, Range cols, Out tile, size_t rows);
+
+    size_t order_;
+    size_t cols_;
+    std::vector<double> r_;
+    std::vector<double> norms_;
+};
+
+}  // namespace ridgeloss::detail

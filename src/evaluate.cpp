@@ -1,0 +1,176 @@
+// From the public functions to the pass, and from its sums to the loss and the gradient.
+#include <cmath>
+
+#include "checks/checks.hpp"
+#include "pass/pass.hpp"
+#include "ridgeloss/ridgeloss.hpp"
+
+namespace ridgeloss {
+namespace {
+
+using namespace detail;
+
+double at(const PerColumn& values, size_t c) {
+    return values.each ? value_at(*values.each, c) : values.all;
+}
+
+/// A factor that brings a total weight close to 1. As a power of two, it rounds nothing.
+double normalising_scale(double total) {
+    return std::ldexp(1.0, std::clamp(-std::ilogb(total), -1000, 1000));
+}
+
+class Evaluation {
+public:
+    Evaluation(const Data& data, const Model& model, Output loss, Output gradient,
+               const Execution& execution)
+        : data_(data), model_(model), loss_(loss), gradient_(gradient), caller_(execution) {}
+
+    /// Evaluates some columns of w, and returns the total weight.
+    double run(Range columns) {
+        const double weight = attempt(columns, 1);
+        if (succeeded_ && weight > 0x1p-64) return weight;
+
+        if (!succeeded_) {
+            find_bad_value(model_, caller_);
+            find_bad_value(data_, caller_);
+        }
+        if (weight == 0) throw NoWeight("sample_weight sums to zero");
+        if (!std::isfinite(weight)) throw_overflow("the sum of sample_weight");
+        // The sums may have left the range of double only through the scale of the weights.
+        attempt(columns, normalising_scale(weight));
+        if (succeeded_) return weight;
+        throw_overflow(gradient_.size == 0 ? "the loss"
+                       : loss_.size == 0   ? "the Hessian product"
+                                           : "the loss or its gradient");
+    }
+
+private:
+    double attempt(Range columns, double weight_scale) {
+        const Sums sums = sum_data(columns, weight_scale);
+        const double weight = data_.compression ? data_.compression->total_weight : sums.weight();
+        succeeded_ = finish(sums, columns, weight * weight_scale) && std::isfinite(weight);
+        return weight;
+    }
+
+    Sums sum_data(Range columns, double weight_scale) {
+        double intercepts[max_pass_columns];
+        for (size_t c = 0; c < columns.size(); ++c) {
+            intercepts[c] = at(model_.intercept, columns.begin + c);
+        }
+        Dense y = data_.y.value_or(Dense{});
+        if (y.cols > 1) y = slice(y, {0, y.rows}, columns);
+        const Pass pass{data_,
+                        slice(model_.w, {0, model_.w.rows}, columns),
+                        data_.y ? &y : nullptr,
+                        intercepts,
+                        weight_scale,
+                        gradient_.size > 0};
+        return std::visit([&](const auto& x) { return sum_all(pass, x, caller_); }, data_.x);
+    }
+
+    /// Divides by the weight and adds the penalty. Returns whether every result is finite.
+    bool finish(const Sums& sums, Range columns, double divisor) {
+        const size_t m = model_.w.rows, k = model_.w.cols;
+        Buffer penalties, w_copy, factor_copy, slopes;
+        penalties.zeros(2 * columns.size());
+        double spoiled = 0;  // becomes NaN if anything is not finite
+
+        for_pieces({0, m}, 248, [&](Range features) {
+            // The penalty is a weighted sum of squares too: of w, with weights alpha * f.
+            ResidualInput in{};
+            in.size = features.size();
+            in.weight = read(model_.penalty_factor, features, factor_copy);
+            if (in.weight && std::isnan(kernel_.sum_of_weights(in.weight, in.size))) spoiled = NAN;
+            const In w = read_columns(slice(model_.w, features, columns), w_copy);
+            double* slope = slopes.reserve(padded(in.size));
+
+            for (size_t c = 0; c < columns.size(); ++c) {
+                in.prediction = w.data + c * w.stride;
+                in.weight_scale = at(model_.alpha, columns.begin + c);
+                add_at(penalties.data(), c, {kernel_.residual(in, slope).squares});
+                if (gradient_.size == 0) continue;
+                const double* sum = sums.gradient.data() + features.begin * sums.feature_stride +
+                                    c * sums.column_stride;
+                double* out = gradient_.data + features.begin * k + columns.begin + c;
+                const double inverse = 1 / divisor;
+                for (size_t j = 0; j < in.size; ++j) {
+                    out[j * k] = 2 * (sum[j * sums.feature_stride] * inverse + slope[j]);
+                    slope[j] = 0 * out[j * k];
+                }
+                spoiled += kernel_.sum_of_squares(slope, in.size);
+            }
+            caller_.progress(8 * in.size * columns.size());
+        });
+
+        for (size_t c = 0; c < columns.size(); ++c) {
+            const auto put = [&](double* row, double value) {
+                row[columns.begin + c] = value;
+                spoiled += 0 * value;
+            };
+            const double penalty = sum_at(penalties.data(), c).value();
+            if (loss_.size > 0) put(loss_.data, sums.squares(c) / divisor + penalty);
+            if (gradient_.size > m * k) put(gradient_.data + m * k, 2 * (sums.residuals(c) / divisor));
+        }
+        return spoiled == 0;
+    }
+
+    const Kernels& kernel_ = kernels();
+    const Data& data_;
+    const Model& model_;
+    Output loss_;
+    Output gradient_;
+    Worker caller_;
+    bool succeeded_ = false;
+};
+
+double evaluate_one(const Matrix& x, const Vector& w, const Vector& y, double alpha,
+                    Output gradient, const Options& options) {
+    double loss = 0;
+    evaluate({x, y, options.sample_weight}, {w, alpha, options.intercept, options.penalty_factor},
+             {&loss, 1}, gradient, options);
+    return loss;
+}
+
+}  // namespace
+
+double evaluate(const Data& data, const Model& model, Output loss, Output gradient,
+                const Execution& execution) {
+    check_sizes(data);
+    check_sizes(model, data);
+    check_outputs(model, loss, gradient);
+    check_execution(execution);
+
+    const size_t k = model.w.cols;
+    Evaluation evaluation(data, model, loss, gradient, execution);
+    if (k == 1) return evaluation.run({0, 1});
+
+    const auto* sparse = std::get_if<Sparse>(&data.x);
+    const size_t most = sparse ? sparse_pass_columns(*sparse, k) : dense_pass_columns(model.w.rows);
+    double weight = 0;
+    for_pieces({0, k}, most, [&](Range columns) { weight = evaluation.run(columns); });
+    return weight;
+}
+
+double ridge_loss(const Matrix& x, const Vector& w, const Vector& y, double alpha,
+                  const Options& options) {
+    return evaluate_one(x, w, y, alpha, {}, options);
+}
+
+double value_and_grad(const Matrix& x, const Vector& w, const Vector& y, double alpha,
+                      Output gradient, const Options& options) {
+    if (gradient.size == 0) check_size("gradient", 0, "elements", w.size, "w", "elements");
+    return evaluate_one(x, w, y, alpha, gradient, options);
+}
+
+void hessp(const Matrix& x, const Vector& v, double alpha, Output product, const Options& options) {
+    const size_t m = shape_of(x).cols;
+    if (v.size != m + 1) check_size("v", v.size, "elements", m, "X", "columns");
+    check_size("product", product.size, "elements", v.size, "v", "elements");
+    if (!v.data && v.size > 0) throw std::invalid_argument("v is a null pointer");
+    find_bad_value("v", v, true);
+    const Model model{slice(v, {0, m}), alpha, v.size > m ? value_at(v, m) : 0.0,
+                      options.penalty_factor};
+    evaluate({x, std::nullopt, options.sample_weight}, model, {}, product, options);
+}
+
+}  // namespace ridgeloss

@@ -1,0 +1,233 @@
+// The two products that serve every dense layout. If the lines are rows, `dots` predicts and
+// `combine` back-projects; if they are columns, it is the other way round.
+#pragma once
+
+#include "kernels/simd/simd.hpp"
+
+namespace ridgeloss::detail {
+namespace {
+
+template <class T>
+struct Strided {
+    const T* first;
+    ptrdiff_t stride;
+    const T* operator[](size_t l) const { return first + static_cast<ptrdiff_t>(l) * stride; }
+};
+
+/// Calls `use(source)`, where source[l] points to line l in its own type.
+template <class Use>
+RIDGELOSS_INLINE void with_source(const Lines& lines, Use use) {
+    switch (lines.kind) {
+        case Lines::Kind::doubles:
+            return use(Strided<double>{static_cast<const double*>(lines.data), lines.stride});
+        case Lines::Kind::floats:
+            return use(Strided<float>{static_cast<const float*>(lines.data), lines.stride});
+        case Lines::Kind::listed:
+            return use(static_cast<const double* const*>(lines.data));
+    }
+}
+
+/// Only doubles at a fixed stride get register blocks of several columns. That is what a tile is
+/// packed into when there are many, and it keeps the code small.
+template <class Source>
+constexpr bool takes_blocks = std::is_same_v<Source, Strided<double>>;
+
+RIDGELOSS_INLINE void fetch_next(Prefetch& ahead) {
+    prefetch(ahead.next);
+    ahead.next += ahead.step;
+}
+
+// ---- dots ----
+
+// A block of dot_lines x dot_columns sums leaves just enough registers for its operands.
+constexpr size_t dot_lines = lanes > 4 ? lanes : 4;
+constexpr size_t dot_columns = 3;
+
+/// Lines `l` onward, Count at a time and the rest in smaller blocks, against Columns vectors.
+template <size_t Count, size_t Columns, class Source>
+RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, const Lines& lines, In vectors, Out out,
+                                  Prefetch& cursor) {
+    const size_t count = lines.count, length = lines.length;
+    Prefetch ahead = cursor;
+    for (; l + Count <= count; l += Count) {
+        Vec total[Columns][Count] = {};
+        sweep<1>(length, [&](size_t at, auto mask, size_t) {
+            Vec v[Columns];
+            RIDGELOSS_UNROLL
+            for (size_t c = 0; c < Columns; ++c) {
+                v[c] = load(vectors.data + c * vectors.stride + at, mask);
+            }
+            RIDGELOSS_UNROLL
+            for (size_t i = 0; i < Count; ++i) {
+                const Vec x = load(source[l + i] + at, mask);
+                fetch_next(ahead);
+                RIDGELOSS_UNROLL
+                for (size_t c = 0; c < Columns; ++c) total[c][i] = fma(x, v[c], total[c][i]);
+            }
+        });
+        RIDGELOSS_UNROLL
+        for (size_t c = 0; c < Columns; ++c) {
+            double* to = out.data + c * out.stride + l;
+            // Summing a vector's worth of lines together is what makes short lines fast.
+            if constexpr (Count >= lanes) {
+                RIDGELOSS_UNROLL
+                for (size_t i = 0; i < Count; i += lanes) add_to(to + i, sums(total[c] + i));
+            } else {
+                RIDGELOSS_UNROLL
+                for (size_t i = 0; i < Count; ++i) to[i] += sum(total[c][i]);
+            }
+        }
+    }
+    cursor = ahead;
+    if constexpr (Count > 1) {
+        if (l < count) dot_blocks<Count / 2, Columns>(source, l, lines, vectors, out, cursor);
+    }
+}
+
+template <class T>
+RIDGELOSS_INLINE void skip(Runs<T>& runs, size_t count) {
+    runs.data += count * runs.stride;
+    runs.count -= count;
+}
+
+template <size_t Columns, class Source>
+void dot_columns_from(Source source, const Lines& lines, In vectors, Out out, Prefetch& ahead) {
+    while (out.count >= Columns) {
+        dot_blocks<dot_lines, Columns>(source, 0, lines, vectors, out, ahead);
+        if (out.count == Columns) return;
+        skip(vectors, Columns);
+        skip(out, Columns);
+    }
+    if constexpr (Columns > 1) dot_columns_from<Columns - 1>(source, lines, vectors, out, ahead);
+}
+
+void dots(const Lines& lines, const In& vectors, const Out& out, Prefetch& ahead) {
+    with_source(lines, [&](auto source) {
+        constexpr size_t columns = takes_blocks<decltype(source)> ? dot_columns : 1;
+        dot_columns_from<columns>(source, lines, vectors, out, ahead);
+    });
+}
+
+// ---- combine ----
+
+// A block of strip_vectors x strip_columns sums leaves just enough registers for its operands.
+constexpr size_t strip_vectors = registers / 8;
+constexpr size_t strip_columns = 6;
+
+/// A strip of Vectors vectors at offset `at` of every line, the last loaded under `mask`.
+template <size_t Vectors, size_t Columns, class Source, class LastMask>
+RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, LastMask mask,
+                                    In coefficients, Out out, Prefetch& ahead) {
+    // With few sums, alternate lines go to separate ones, to hide the latency of fma.
+    constexpr size_t ways = Vectors * Columns < 4 ? 4 / (Vectors * Columns) : 1;
+    Vec total[ways][Columns][Vectors] = {};
+    const auto add_line = [&](size_t l, size_t way) {
+        Vec x[Vectors];
+        RIDGELOSS_UNROLL
+        for (size_t v = 0; v < Vectors; ++v) {
+            const auto* from = source[l] + at + v * lanes;
+            x[v] = v + 1 < Vectors ? load(from) : load(from, mask);
+            fetch_next(ahead);
+        }
+        RIDGELOSS_UNROLL
+        for (size_t c = 0; c < Columns; ++c) {
+            const Vec factor = splat(coefficients.data[c * coefficients.stride + l]);
+            RIDGELOSS_UNROLL
+            for (size_t v = 0; v < Vectors; ++v) {
+                total[way][c][v] = fma(x[v], factor, total[way][c][v]);
+            }
+        }
+    };
+    size_t l = 0;
+    for (; l + ways <= count; l += ways) {
+        RIDGELOSS_UNROLL
+        for (size_t way = 0; way < ways; ++way) add_line(l + way, way);
+    }
+    if constexpr (ways > 1) {
+        for (; l < count; ++l) add_line(l, 0);
+    }
+    RIDGELOSS_UNROLL
+    for (size_t c = 0; c < Columns; ++c) {
+        RIDGELOSS_UNROLL
+        for (size_t v = 0; v < Vectors; ++v) {
+            RIDGELOSS_UNROLL
+            for (size_t way = 1; way < ways; ++way) {
+                total[0][c][v] = total[0][c][v] + total[way][c][v];
+            }
+            add_to(out.data + c * out.stride + at + v * lanes, total[0][c][v]);
+        }
+    }
+}
+
+/// Offsets `at` onward, in strips of Vectors vectors and the rest in narrower ones.
+template <size_t Vectors, size_t Columns, class Source>
+RIDGELOSS_FLATTEN void combine_strips(Source source, size_t at, const Lines& lines, In coefficients,
+                                      Out out, Prefetch& cursor) {
+    const size_t count = lines.count, length = lines.length;
+    Prefetch ahead = cursor;
+    for (; at + Vectors * lanes <= length; at += Vectors * lanes) {
+        combine_strip<Vectors, Columns>(source, count, at, Whole{}, coefficients, out, ahead);
+    }
+    if (length - at > (Vectors - 1) * lanes) {
+        const Mask last = first_lanes(length - at - (Vectors - 1) * lanes);
+        combine_strip<Vectors, Columns>(source, count, at, last, coefficients, out, ahead);
+        at = length;
+    }
+    cursor = ahead;
+    if constexpr (Vectors > 1) {
+        constexpr size_t narrower = Columns == 1 ? Vectors - 1 : 1;
+        if (at < length) {
+            combine_strips<narrower, Columns>(source, at, lines, coefficients, out, cursor);
+        }
+    }
+}
+
+template <size_t Columns, class Source>
+void combine_columns_from(Source source, const Lines& lines, In coefficients, Out out,
+                          Prefetch& ahead) {
+    constexpr size_t vectors = Columns <= 2 ? 4 : strip_vectors;
+    while (out.count >= Columns) {
+        combine_strips<vectors, Columns>(source, 0, lines, coefficients, out, ahead);
+        if (out.count == Columns) return;
+        skip(coefficients, Columns);
+        skip(out, Columns);
+    }
+    if constexpr (Columns > 1) {
+        combine_columns_from<Columns - 1>(source, lines, coefficients, out, ahead);
+    }
+}
+
+void combine(const Lines& lines, const In& coefficients, const Out& out, Prefetch& ahead) {
+    with_source(lines, [&](auto source) {
+        constexpr size_t columns = takes_blocks<decltype(source)> ? strip_columns : 1;
+        combine_columns_from<columns>(source, lines, coefficients, out, ahead);
+    });
+}
+
+// ---- transpose ----
+
+template <class Source>
+RIDGELOSS_FLATTEN void transpose_lines(Source source, size_t count, size_t length, Out out) {
+    for (size_t l = 0; l < count; l += lanes) {
+        sweep<1>(length, [&](size_t at, auto mask, size_t) {
+            Vec block[lanes];
+            RIDGELOSS_UNROLL
+            for (size_t i = 0; i < lanes; ++i) {
+                block[i] = l + i < count ? load(source[l + i] + at, mask) : Vec{};
+            }
+            transpose(block);
+            RIDGELOSS_UNROLL
+            for (size_t j = 0; j < lanes; ++j) {
+                if (at + j < length) store(out.data + (at + j) * out.stride + l, block[j]);
+            }
+        });
+    }
+}
+
+void transpose(const Lines& lines, const Out& out) {
+    with_source(lines,
+                [&](auto source) { transpose_lines(source, lines.count, lines.length, out); });
+}
+
+}  // namespace
+}  // namespace ridgeloss::detail

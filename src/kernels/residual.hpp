@@ -1,0 +1,30 @@
+// The middle step of the pass, the same for every layout.
+#pragma once
+
+#include "kernels/simd/simd.hpp"
+
+namespace ridgeloss::detail {
+namespace {
+
+constexpr double ones[max_lanes] = {1, 1, 1, 1, 1, 1, 1, 1};
+
+RIDGELOSS_FLATTEN ResidualSums residual(const ResidualInput& input, double* out) {
+    const ResidualInput in = input;  // a local copy cannot be changed by the stores
+    const Vec intercept = splat(in.intercept), scale = splat(in.weight_scale);
+    Vec squares[4] = {}, residuals[4] = {};
+    sweep<4>(in.size, [&](size_t at, auto mask, size_t way) {
+        // Lanes past the end load as zero, the ones too, so they add nothing.
+        const Vec one = load(in.intercept_column ? in.intercept_column + at : ones, mask);
+        Vec r = fma(intercept, one, load(in.prediction + at, mask));
+        if (in.target) r = r - load(in.target + at, mask);
+        // The weight comes first, so that a zero weight is never applied to an overflowed square.
+        const Vec weighted = (in.weight ? scale * load(in.weight + at, mask) : scale) * r;
+        squares[way] = fma(weighted, r, squares[way]);
+        residuals[way] = fma(weighted, one, residuals[way]);
+        store(out + at, weighted);
+    });
+    return {sum(squares), sum(residuals)};
+}
+
+}  // namespace
+}  // namespace ridgeloss::detail

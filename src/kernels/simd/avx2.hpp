@@ -1,0 +1,69 @@
+#pragma once
+
+#include <immintrin.h>
+
+namespace ridgeloss::detail {
+namespace {
+
+constexpr size_t lanes = 4;
+constexpr size_t registers = 16;
+
+struct Vec {
+    __m256d v;
+};
+struct Mask {
+    __m256i doubles;
+    __m128i floats;
+};
+
+RIDGELOSS_INLINE Mask first_lanes(size_t n) {
+    const __m128i floats =
+        _mm_cmpgt_epi32(_mm_set1_epi32(static_cast<int>(n)), _mm_setr_epi32(0, 1, 2, 3));
+    return {_mm256_cvtepi32_epi64(floats), floats};
+}
+RIDGELOSS_INLINE Vec splat(double x) { return {_mm256_set1_pd(x)}; }
+RIDGELOSS_INLINE Vec load(const double* p) { return {_mm256_loadu_pd(p)}; }
+RIDGELOSS_INLINE Vec load(const float* p) { return {_mm256_cvtps_pd(_mm_loadu_ps(p))}; }
+RIDGELOSS_INLINE Vec load(const double* p, Mask m) { return {_mm256_maskload_pd(p, m.doubles)}; }
+RIDGELOSS_INLINE Vec load(const float* p, Mask m) {
+    return {_mm256_cvtps_pd(_mm_maskload_ps(p, m.floats))};
+}
+RIDGELOSS_INLINE void store(double* p, Vec a) { _mm256_storeu_pd(p, a.v); }
+RIDGELOSS_INLINE Vec operator+(Vec a, Vec b) { return {_mm256_add_pd(a.v, b.v)}; }
+RIDGELOSS_INLINE Vec operator-(Vec a, Vec b) { return {_mm256_sub_pd(a.v, b.v)}; }
+RIDGELOSS_INLINE Vec operator*(Vec a, Vec b) { return {_mm256_mul_pd(a.v, b.v)}; }
+RIDGELOSS_INLINE Vec fma(Vec a, Vec b, Vec c) { return {_mm256_fmadd_pd(a.v, b.v, c.v)}; }
+RIDGELOSS_INLINE Vec min(Vec a, Vec b) { return {_mm256_min_pd(a.v, b.v)}; }
+
+RIDGELOSS_INLINE double sum(Vec a) {
+    const __m128d half = _mm_add_pd(_mm256_castpd256_pd128(a.v), _mm256_extractf128_pd(a.v, 1));
+    return _mm_cvtsd_f64(_mm_add_sd(half, _mm_unpackhi_pd(half, half)));
+}
+
+/// Deals the lanes of a and b out again, singly or in pairs: the even ones to a, the odd ones to b.
+template <size_t Group>
+RIDGELOSS_INLINE void deal(Vec& a, Vec& b) {
+    const __m256d x = a.v, y = b.v;
+    a.v = Group == 1 ? _mm256_unpacklo_pd(x, y) : _mm256_permute2f128_pd(x, y, 0x20);
+    b.v = Group == 1 ? _mm256_unpackhi_pd(x, y) : _mm256_permute2f128_pd(x, y, 0x31);
+}
+
+template <size_t Group>
+RIDGELOSS_INLINE Vec fold(Vec a, Vec b) {
+    deal<Group>(a, b);
+    return a + b;
+}
+
+RIDGELOSS_INLINE Vec sums(const Vec* v) {
+    return fold<2>(fold<1>(v[0], v[1]), fold<1>(v[2], v[3]));
+}
+
+RIDGELOSS_INLINE void transpose(Vec* v) {
+    deal<1>(v[0], v[1]);
+    deal<1>(v[2], v[3]);
+    deal<2>(v[0], v[2]);
+    deal<2>(v[1], v[3]);
+}
+
+}  // namespace
+}  // namespace ridgeloss::detail

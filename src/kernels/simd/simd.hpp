@@ -1,0 +1,77 @@
+// Vec, a register of `lanes` doubles: the only place with intrinsics. Each form provides
+//
+//   splat, load (of double or float, whole or masked), store, + - *, fma, min
+//   first_lanes(n)   a Mask for loading the first n lanes; the others are zero and are not read
+//   sum(v)           the sum of the lanes
+//   sums(v)          a Vec whose lane i is sum(v[i])
+//   transpose(v)     of `lanes` Vecs, in place
+#pragma once
+
+#include "kernels/kernels.hpp"
+
+#ifdef __GNUC__
+#define RIDGELOSS_INLINE inline __attribute__((always_inline))
+#define RIDGELOSS_FLATTEN __attribute__((flatten))
+// Arrays of accumulators stay in registers only if the loops over them are unrolled in full.
+#define RIDGELOSS_UNROLL _Pragma("GCC unroll 32")
+#else
+#define RIDGELOSS_INLINE __forceinline
+#define RIDGELOSS_FLATTEN
+#define RIDGELOSS_UNROLL
+#endif
+
+#if defined(RIDGELOSS_SIMD_avx512)
+#include "kernels/simd/avx512.hpp"
+#elif defined(RIDGELOSS_SIMD_avx2)
+#include "kernels/simd/avx2.hpp"
+#else
+#include "kernels/simd/generic.hpp"
+#endif
+
+#if defined(_M_X64) && !defined(__GNUC__)
+#include <xmmintrin.h>
+#endif
+
+namespace ridgeloss::detail {
+namespace {
+
+/// Stands in for a Mask where all lanes are wanted, so that a loop's body also serves its tail.
+struct Whole {};
+
+template <class T>
+RIDGELOSS_INLINE Vec load(const T* from, Whole /*all*/) {
+    return load(from);
+}
+
+/// A hint, which cannot fault whatever the address.
+RIDGELOSS_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
+#if defined(__GNUC__)
+    __builtin_prefetch(reinterpret_cast<const void*>(address));
+#elif defined(_M_X64)
+    _mm_prefetch(reinterpret_cast<const char*>(address), _MM_HINT_T0);
+#endif
+}
+
+RIDGELOSS_INLINE void add_to(double* out, Vec v) { store(out, load(out) + v); }
+
+/// Calls `step(offset, mask, way)` for each vector of `size` numbers. Consecutive calls get
+/// different ways below Ways, so that their sums need not wait for each other.
+template <size_t Ways, class Step>
+RIDGELOSS_INLINE void sweep(size_t size, Step step) {
+    size_t at = 0;
+    for (; at + Ways * lanes <= size; at += Ways * lanes) {
+        RIDGELOSS_UNROLL
+        for (size_t way = 0; way < Ways; ++way) step(at + way * lanes, Whole{}, way);
+    }
+    if constexpr (Ways > 1) {
+        for (; at + lanes <= size; at += lanes) step(at, Whole{}, 0);
+    }
+    if (at < size) step(at, first_lanes(size - at), Ways - 1);
+}
+
+RIDGELOSS_INLINE double sum(const Vec (&ways)[4]) {
+    return sum((ways[0] + ways[1]) + (ways[2] + ways[3]));
+}
+
+}  // namespace
+}  // namespace ridgeloss::detail

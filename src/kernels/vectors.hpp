@@ -1,0 +1,44 @@
+// Sums and updates of single vectors. The compiler vectorises the plain loops.
+#pragma once
+
+#include <limits>
+
+#include "kernels/simd/simd.hpp"
+
+namespace ridgeloss::detail {
+namespace {
+
+RIDGELOSS_FLATTEN double sum_of_weights(const double* weights, size_t size) {
+    Vec total[4] = {}, least[4] = {};
+    sweep<4>(size, [&](size_t at, auto mask, size_t way) {
+        const Vec weight = load(weights + at, mask);
+        total[way] = total[way] + weight;
+        least[way] = min(least[way], weight);
+    });
+    constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+    return sum(least) < 0 ? nan : sum(total);
+}
+
+RIDGELOSS_FLATTEN double sum_of_squares(const double* values, size_t size) {
+    Vec total[4] = {};
+    sweep<4>(size, [&](size_t at, auto mask, size_t way) {
+        const Vec x = load(values + at, mask);
+        total[way] = fma(x, x, total[way]);
+    });
+    return sum(total);
+}
+
+void scale(double* values, size_t size, double factor) {
+    for (size_t i = 0; i < size; ++i) values[i] *= factor;
+}
+
+void multiply(double* values, size_t size, const double* factors) {
+    for (size_t i = 0; i < size; ++i) values[i] *= factors[i];
+}
+
+void add(double* values, size_t size, const double* terms) {
+    for (size_t i = 0; i < size; ++i) values[i] += terms[i];
+}
+
+}  // namespace
+}  // namespace ridgeloss::detail

@@ -1,0 +1,54 @@
+// Reading CSR and CSC. A line is a row of the one or a column of the other. The structure belongs
+// to the caller and is never trusted: whatever is read from it is checked before it is used.
+#pragma once
+
+#include <vector>
+
+#include "layouts/dense.hpp"
+#include "threads/blocks.hpp"
+
+namespace ridgeloss::detail {
+
+inline size_t line_count(const Sparse& x) { return x.by_row ? x.rows : x.cols; }
+inline size_t line_length(const Sparse& x) { return x.by_row ? x.cols : x.rows; }
+
+/// An element of `indices` or `offsets`. A negative one comes out larger than any size.
+inline size_t index_at(const Vector& v, size_t i) {
+    switch (v.element.type) {
+        case Type::int32: return static_cast<size_t>(static_cast<const std::int32_t*>(v.data)[i]);
+        case Type::uint32: return static_cast<const std::uint32_t*>(v.data)[i];
+        default: return static_cast<size_t>(static_cast<const std::uint64_t*>(v.data)[i]);
+    }
+}
+
+/// Throws std::invalid_argument for the first fault in the offsets or indices, if there is one.
+void check_structure(const Sparse& x);
+
+/// Cuts the lines into `count` ranges of about equal work, at multiples of `step`.
+std::vector<Range> balanced_blocks(const Sparse& x, size_t count, size_t step);
+
+/// The products of Kernels, with `width` interleaved columns. The side that has a number per line
+/// starts at `lines.begin`.
+void sparse_dots(const Sparse& x, Range lines, const double* vectors, size_t width, double* out,
+                 Worker& worker);
+void sparse_combine(const Sparse& x, Range lines, const double* coefficients, size_t width,
+                    double* out, Worker& worker);
+
+/// Gives any range of rows as a dense tile.
+class SparseRows {
+public:
+    SparseRows(const Sparse& x, Worker& worker);
+
+    /// `cols` is all of them.
+    void copy_columns(Range rows, Range cols, Out out) const;
+
+private:
+    /// The entries of a CSC column that lie in `rows`, as positions for entry().
+    [[nodiscard]] Range find(Range column, Range rows) const;
+    [[nodiscard]] size_t entry(size_t at) const { return order_.empty() ? at : order_[at]; }
+
+    Sparse x_;
+    std::vector<size_t> order_;  // for unsorted CSC alone: each column's entries, by row
+};
+
+}  // namespace ridgeloss::detail

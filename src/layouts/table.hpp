@@ -1,0 +1,32 @@
+// Reading separate columns, whose rows may come in several batches.
+#pragma once
+
+#include <vector>
+
+#include "layouts/dense.hpp"
+
+namespace ridgeloss::detail {
+
+class Table {
+public:
+    explicit Table(const Columns& x);
+
+    [[nodiscard]] size_t cols() const { return x_.cols; }
+
+    /// Converts a tile into the runs of `out`.
+    void copy_columns(Range rows, Range cols, Out out) const;
+
+    /// Points `lines` at the tile's columns: in place where they are doubles, else in `scratch`.
+    void list_columns(Range rows, Range cols, const double** lines, Buffer& scratch) const;
+
+private:
+    [[nodiscard]] size_t batch_of(size_t row) const;
+    /// As much of the column from `rows.begin` on as lies in `batch`.
+    [[nodiscard]] Vector piece(size_t batch, size_t col, Range rows) const;
+    void copy_column(size_t batch, size_t col, Range rows, double* out) const;
+
+    Columns x_;
+    std::vector<size_t> starts_;  // of each batch but the first
+};
+
+}  // namespace ridgeloss::detail

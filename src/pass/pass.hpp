@@ -1,0 +1,108 @@
+// The one pass over the rows. For each cache-sized tile it predicts, forms the residual and, for a
+// gradient, back-projects the residual while the tile is still in cache. A layout supplies the
+// first and the last step, as a class with
+//
+//   void predict(Range rows, Out predictions)                   adds X[rows] w
+//   void back_project(Range rows, In residuals, double* sums)   adds X[rows]' residuals
+#pragma once
+
+#include "layouts/dense.hpp"
+#include "ridgeloss/ridgeloss.hpp"
+#include "support/compensated.hpp"
+#include "threads/blocks.hpp"
+
+namespace ridgeloss::detail {
+
+/// One pass serves at most this many columns of w: enough to hide the reading of X entirely.
+constexpr size_t max_pass_columns = 256;
+
+struct Pass {
+    const Data& data;
+    Dense w;
+    const Dense* y;  ///< with one column or as many as w; null for a zero target
+    const double* intercepts;
+    double weight_scale;
+    bool wants_gradient;
+};
+
+/// What a set of rows contributes, before the division by the weight and before the penalty.
+class Sums {
+public:
+    Sums(size_t columns, size_t gradient_size) {
+        scalars_.zeros(2 * (1 + 2 * columns));
+        gradient.zeros(gradient_size);
+    }
+
+    void add_weight(double weight) { add(0, {weight}); }
+    void add_residuals(size_t column, ResidualSums sums) {
+        add(1 + 2 * column, {sums.squares});
+        add(2 + 2 * column, {sums.residuals});
+    }
+
+    void merge(const Sums& other, Worker& /*worker*/) {
+        for (size_t i = 0; i < scalars_.size() / 2; ++i) add(i, other.get(i));
+        kernels().add(gradient.data(), gradient.size(), other.gradient.data());
+    }
+
+    [[nodiscard]] double weight() const { return get(0).value(); }
+    [[nodiscard]] double squares(size_t column) const { return get(1 + 2 * column).value(); }
+    [[nodiscard]] double residuals(size_t column) const { return get(2 + 2 * column).value(); }
+
+    /// Feature j of column c is at `j * feature_stride + c * column_stride`.
+    Buffer gradient;
+    size_t feature_stride = 1;
+    size_t column_stride = 1;
+
+private:
+    [[nodiscard]] Compensated get(size_t i) const { return sum_at(scalars_.data(), i); }
+    void add(size_t i, Compensated term) { add_at(scalars_.data(), i, term); }
+
+    Buffer scalars_;
+};
+
+/// The pass over one block of rows.
+template <class Layout>
+Sums sum_rows(const Pass& pass, Layout& layout, Range block, size_t tile_rows,
+              size_t gradient_size) {
+    const Kernels& kernel = kernels();
+    const Data& data = pass.data;
+    const size_t k = pass.w.cols;
+    Sums sums(k, pass.wants_gradient ? gradient_size : 0);
+    Buffer tile, target_copy, weight_copy, intercept_copy;
+
+    for_pieces(block, tile_rows, [&](Range rows) {
+        const Out values = make_runs(tile, k, rows.size());
+        std::fill_n(values.data, k * values.stride, 0.0);
+        layout.predict(rows, values);
+
+        ResidualInput in{};
+        in.size = rows.size();
+        in.weight_scale = pass.weight_scale;
+        in.weight = read(data.sample_weight, rows, weight_copy);
+        if (data.compression) {
+            in.intercept_column = read(data.compression->intercept_column, rows, intercept_copy);
+        }
+        sums.add_weight(in.weight ? kernel.sum_of_weights(in.weight, in.size)
+                                  : static_cast<double>(in.size));
+        const In y = pass.y ? read_columns(slice(*pass.y, rows, {0, pass.y->cols}), target_copy) : In{};
+        for (size_t c = 0; c < k; ++c) {
+            double* column = values.data + c * values.stride;
+            in.prediction = column;
+            in.target = y.count > 1 ? y.data + c * y.stride : y.data;
+            in.intercept = pass.intercepts[c];
+            sums.add_residuals(c, kernel.residual(in, column));
+        }
+
+        if (pass.wants_gradient) layout.back_project(rows, as_input(values), sums.gradient.data());
+    });
+    return sums;
+}
+
+/// The whole pass, for each kind of matrix, and how many columns of w it should be given at once.
+Sums sum_all(const Pass& pass, const Dense& x, Worker& caller);
+Sums sum_all(const Pass& pass, const Columns& x, Worker& caller);
+Sums sum_all(const Pass& pass, const Sparse& x, Worker& caller);
+size_t dense_pass_columns(size_t n_features);
+size_t sparse_pass_columns(const Sparse& x, size_t k);
+
+}  // namespace ridgeloss::detail

@@ -1,0 +1,57 @@
+"""Against libraries too large for the main suite. They are the `interop` extra."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import torch
+from glum import GeneralizedLinearRegressor
+
+from reference import B_W, B_X, B_Y, assert_close, random_problem
+from ridgeloss import RidgeObjective, ridge_loss
+
+P = random_problem(60, 4)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float16, torch.bfloat16, torch.int32])
+def test_cpu_tensors(dtype):
+    X, w, y = (torch.tensor(values).to(dtype) for values in (B_X, B_W, B_Y))
+    assert ridge_loss(X, w, y, torch.tensor(0.5)) == 5.6667
+
+
+def test_a_tensor_is_read_in_place():
+    X = torch.zeros(2, 3).T
+    objective = RidgeObjective(X, np.zeros(3), 0)
+    X += 1
+    assert objective([1, 1]) == 4
+
+
+def test_tensors_that_are_refused():
+    with pytest.raises(ValueError, match=r"w tracks gradients.*w\.detach\(\)"):
+        ridge_loss(B_X, torch.nn.Parameter(torch.ones(2)), B_Y, 0)
+    with pytest.raises(ValueError, match="X cannot be read as an array on the CPU"):
+        ridge_loss(torch.ones(3, 2, device="meta"), B_W, B_Y, 0)
+
+
+def test_glums_alpha():
+    model = GeneralizedLinearRegressor(family="normal", alpha=3, l1_ratio=0, gradient_tol=1e-10)
+    model.fit(P.X, P.y, sample_weight=P.sample_weight)
+    ours = RidgeObjective(P.X, P.y, 3, fit_intercept=True, sample_weight=P.sample_weight)
+    assert_close(ours.minimizer(), [*model.coef_, model.intercept_], 1e-8)
+
+
+@pytest.mark.parametrize("weights", [None, P.sample_weight])
+def test_statsmodels_alpha(weights):
+    X = sm.add_constant(P.X)
+    model = sm.OLS(P.y, X) if weights is None else sm.WLS(P.y, X, weights)
+    ours = RidgeObjective(X, P.y, 3, sample_weight=weights)
+    assert_close(ours.minimizer(), model.fit_regularized(alpha=3, L1_wt=0).params)
+
+
+def test_pytorchs_weight_decay():
+    w = torch.zeros(4, dtype=torch.float64, requires_grad=True)
+    optimiser = torch.optim.SGD([w], lr=0.1, weight_decay=3)
+    for _ in range(100):
+        optimiser.zero_grad()
+        torch.nn.functional.mse_loss(torch.tensor(P.X) @ w, torch.tensor(P.y)).backward()
+        optimiser.step()
+    assert_close(RidgeObjective(P.X, P.y, 3 / 2).minimizer(), w.detach().numpy())

@@ -1,0 +1,50 @@
+import copy
+import pickle
+import pickletools
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse as sp
+
+from reference import B_W, assert_close, random_problem
+from ridgeloss import RidgeObjective
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda X: X,
+        sp.csr_array,
+        sp.csc_matrix,
+        pl.DataFrame,
+        lambda X: pd.DataFrame(X).astype({1: "Float64"}),
+    ],
+)
+@pytest.mark.parametrize("compressed", [False, True])
+def test_round_trip_needs_only_numpy(spell, compressed):
+    problem = random_problem(40, 3, 2, targets=True)
+    objective = problem.objective(spell(problem.X))
+    objective = objective.compress() if compressed else objective
+    stored = pickle.dumps(objective)
+    problem.check(objective=pickle.loads(stored))
+    problem.check(objective=copy.deepcopy(objective))
+    texts = [arg for _, arg, _ in pickletools.genops(stored) if isinstance(arg, str)]
+    assert not [t for t in texts if t.startswith(("pandas", "polars", "scipy", "ridgeloss."))]
+
+
+def test_format_1_still_opens():
+    """The file holds the same problem in each layout. It must never be written again."""
+    objectives = pickle.loads(Path(__file__).with_name("format_1.pickle").read_bytes())
+    assert set(objectives) == {"dense", "csr", "csc", "blocks", "batches", "compressed"}
+    for objective in objectives.values():
+        assert_close(objective([*B_W, 1]), 4.25)
+    with pytest.raises(ValueError, match="labels"):
+        objectives["compressed"](pd.Series([1, 1, 1], ["b", "a", "intercept"]))
+
+
+def test_a_later_format_is_refused():
+    state = RidgeObjective([[1]], [1], 0).__getstate__() | {"format": 2}
+    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
+        RidgeObjective.__new__(RidgeObjective).__setstate__(state)
