@@ -26,6 +26,8 @@ add_library(
   src/layouts/table.cpp
   src/pass/dense_pass.cpp
   src/pass/sparse_pass.cpp
+  src/pass/tiling.cpp
+  src/support/buffer.cpp
   src/threads/blocks.cpp
   src/threads/pool.cpp)
 add_library(ridgeloss::ridgeloss ALIAS ridgeloss)

@@ -1,6 +1,5 @@
 """The method: check every result, alternate the contenders, and take medians of ratios."""
 
-import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -57,4 +56,4 @@ def run(race: Race, rounds: int) -> tuple[float, dict[str, float]]:
                 _sample(call, max(1, count // 2))  # wakes its threads and fills the caches
             times[name].append(_sample(call, count))
     ours = np.array(times.pop("ours"))
-    return statistics.median(ours), {k: statistics.median(t / ours) for k, t in times.items()}
+    return float(np.median(ours)), {k: float(np.median(t / ours)) for k, t in times.items()}

@@ -75,7 +75,7 @@ private:
         penalties.zeros(2 * columns.size());
         double spoiled = 0;  // becomes NaN if anything is not finite
 
-        for_pieces({0, m}, 248, [&](Range features) {
+        for_pieces({0, m}, inline_run, [&](Range features) {
             // The penalty is a weighted sum of squares too: of w, with weights alpha * f.
             ResidualInput in{};
             in.size = features.size();

@@ -39,9 +39,7 @@ public:
     /// Fills a tile, and returns the weight of its rows that are not compressed already.
     double copy_rows(Range rows, Out tile) const {
         double weight = 0;
-        const auto next = std::upper_bound(starts_.begin(), starts_.end(), rows.begin);
-        auto part = static_cast<size_t>(next - starts_.begin()) - 1;
-        for (; starts_[part] < rows.end; ++part) {
+        for (size_t part = part_of(rows.begin); starts_[part] < rows.end; ++part) {
             const size_t start = starts_[part], begin = std::max(rows.begin, start);
             const Range own{begin - start, std::min(rows.end, starts_[part + 1]) - start};
             if (own.size() > 0) weight += copy_part(part, own, from(tile, begin - rows.begin));
@@ -49,7 +47,18 @@ public:
         return weight;
     }
 
+    [[nodiscard]] Prefetch fetch_after(Range rows, size_t loads) const {
+        const size_t part = part_of(rows.begin), start = starts_[part];
+        const auto* x = std::get_if<Dense>(&parts_[part].x);
+        return x ? detail::fetch_after(*x, {rows.begin - start, rows.end - start}, loads) : Prefetch{};
+    }
+
 private:
+    [[nodiscard]] size_t part_of(size_t row) const {
+        const auto next = std::upper_bound(starts_.begin(), starts_.end(), row);
+        return static_cast<size_t>(next - starts_.begin()) - 1;
+    }
+
     [[nodiscard]] double copy_part(size_t part, Range rows, Out tile) const {
         const Data& data = parts_[part];
         const Out x{tile.data + tile.stride, tile.stride, features_};
@@ -109,15 +118,16 @@ size_t count_blocks(size_t n, size_t order) {
 }
 
 Compensated factor_rows(const Stack& stack, size_t n, Out out, size_t order, Worker& caller) {
-    const size_t block_rows = round_up(divide_up(n, count_blocks(n, order)), Factor::tile_rows);
+    const size_t block_rows = round_up(divide_up(n, count_blocks(n, order)), 256);
     const Blocks blocks{divide_up(n, block_rows), n * out.count * (order + 16) / 4};
     const auto factor_block = [&](size_t block, Worker& worker) {
         WeightedFactor result{{order, out.count - order}, {}};
         Buffer buffer;
-        for_pieces(Range{0, n}.piece(block, block_rows), Factor::tile_rows, [&](Range rows) {
+        for_pieces(Range{0, n}.piece(block, block_rows), result.factor.tile_rows(), [&](Range rows) {
             const Out tile = make_tile(buffer, out.count, rows.size());
             result.weight.add(stack.copy_rows(rows, tile));
-            result.factor.absorb(tile, rows.size(), worker);
+            const size_t loads = result.factor.loads_to_absorb(rows.size());
+            result.factor.absorb(tile, rows.size(), worker, stack.fetch_after(rows, loads));
         });
         return result;
     };

@@ -63,13 +63,12 @@ size_t Factor::place(size_t first, size_t col) const {
     return before + (col - first) * panel;
 }
 
-Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows) {
+Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows, Prefetch& ahead) {
     const Kernels& kernel = kernels();
     Reflections result{{first, std::min(first + panel, order_)}};
     const size_t count = result.cols.size();
     const Out columns = columns_of(tile, result.cols);
     double* r = &r_[place(first, first)];
-    Prefetch none{reinterpret_cast<std::uintptr_t>(r), 0};
 
     for (size_t j = 0; j < count; ++j) {
         double* v = columns.data + j * columns.stride;
@@ -79,14 +78,14 @@ Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows) {
 
         // Products with the earlier v's extend T; those with the later columns update them.
         double products[panel] = {};
-        kernel.dots(as_lines(as_input(columns), rows), {v, 0, 1}, {products, 0, 1}, none);
+        kernel.dots(as_lines(as_input(columns), rows), {v, 0, 1}, {products, 0, 1}, ahead);
         for (size_t c = j + 1; c < count; ++c) {
             products[c] = -tau * (r[c * panel + j] + products[c]);
             r[c * panel + j] += products[c];
         }
         if (j + 1 < count) {
             kernel.combine(as_lines({v, 0, 1}, rows), {products + j + 1, 1, count - j - 1},
-                           columns_of(columns, {j + 1, count}), none);
+                           columns_of(columns, {j + 1, count}), ahead);
         }
         for (size_t i = 0; i < j; ++i) {
             double sum = 0;
@@ -98,27 +97,30 @@ Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows) {
     return result;
 }
 
-void Factor::reflect(const Reflections& reflections, Range cols, Out tile, size_t rows) {
+void Factor::reflect(const Reflections& reflections, Range cols, Out tile, size_t rows, Prefetch& ahead) {
     if (reflections.is_identity) return;
     const Kernels& kernel = kernels();
     const Lines v = as_lines(as_input(columns_of(tile, reflections.cols)), rows);
     const Lines t = as_lines({&reflections.t[0][0], panel, v.count}, panel);
-    Prefetch none{reinterpret_cast<std::uintptr_t>(&reflections), 0};
 
-    constexpr size_t step = 6;  // columns that stay in L1 between the two products
+    constexpr size_t step = combine_columns;  // they stay in L1 between the two products
     for_pieces(cols, step, [&](Range piece) {
         const Out columns = columns_of(tile, piece);
         double* r = &r_[place(reflections.cols.begin, piece.begin)];
         alignas(64) double products[step * panel] = {}, updates[step * panel] = {};
         kernel.add(products, piece.size() * panel, r);
-        kernel.dots(v, as_input(columns), {products, panel, piece.size()}, none);
-        kernel.combine(t, {products, panel, piece.size()}, {updates, panel, piece.size()}, none);
+        kernel.dots(v, as_input(columns), {products, panel, piece.size()}, ahead);
+        kernel.combine(t, {products, panel, piece.size()}, {updates, panel, piece.size()}, ahead);
         kernel.add(r, piece.size() * panel, updates);
-        kernel.combine(v, {updates, panel, piece.size()}, columns, none);
+        kernel.combine(v, {updates, panel, piece.size()}, columns, ahead);
     });
 }
 
-void Factor::absorb(Out tile, size_t rows, Worker& worker) {
+size_t Factor::loads_to_absorb(size_t rows) const {
+    return divide_up(rows, kernels().lanes) * order_ * (6 + (2 * cols_ - order_) / 4);
+}
+
+void Factor::absorb(Out tile, size_t rows, Worker& worker, Prefetch ahead) {
     // The columns to the right meet several panels in a row while they are in cache, and threads
     // can share them out. Each column's arithmetic is the same whoever does it.
     constexpr size_t panels_together = 6, chunk = 48;
@@ -127,15 +129,17 @@ void Factor::absorb(Out tile, size_t rows, Worker& worker) {
         const Range later{own.end, cols_};
         const size_t count = divide_up(own.size(), panel);
         for (size_t p = 0; p < count; ++p) {
-            group[p] = factor_panel(own.begin + p * panel, tile, rows);
-            reflect(group[p], {group[p].cols.end, own.end}, tile, rows);
+            group[p] = factor_panel(own.begin + p * panel, tile, rows, ahead);
+            reflect(group[p], {group[p].cols.end, own.end}, tile, rows, ahead);
         }
         const size_t work_per_column = own.size() * rows / 2;
         worker.progress(own.size() * work_per_column);
         run_blocks({divide_up(later.size(), chunk), later.size() * work_per_column}, worker,
                    [&](size_t block, Worker& helper) {
+                       Prefetch none{};
                        for (size_t p = 0; p < count; ++p) {
-                           reflect(group[p], later.piece(block, chunk), tile, rows);
+                           reflect(group[p], later.piece(block, chunk), tile, rows,
+                                   &helper == &worker ? ahead : none);
                        }
                        helper.progress(chunk * work_per_column);
                    });
@@ -148,7 +152,7 @@ void Factor::absorb(Out tile, size_t rows, Worker& worker) {
 
 void Factor::merge(const Factor& other, Worker& worker) {
     Buffer buffer;
-    for_pieces({0, order_ + 1}, tile_rows, [&](Range rows) {
+    for_pieces({0, order_ + 1}, tile_rows(), [&](Range rows) {
         const Out tile = make_runs(buffer, cols_, rows.size());
         other.copy_rows(rows, tile);
         absorb(tile, rows.size(), worker);

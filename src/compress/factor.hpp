@@ -12,13 +12,15 @@ namespace ridgeloss::detail {
 /// each, only the norm is kept.
 class Factor {
 public:
-    /// Rows to absorb at once: enough to hide the scalar work of each reflection.
-    static constexpr size_t tile_rows = 256;
-
     Factor(size_t order, size_t targets);
 
+    /// Rows to absorb at once: enough to hide the scalar work of each reflection, while in L2.
+    [[nodiscard]] size_t tile_rows() const { return cols_ <= 112 ? 512 : 256; }
+
     /// Absorbs `rows` rows, a run for each column, and destroys them.
-    void absorb(Out tile, size_t rows, Worker& worker);
+    void absorb(Out tile, size_t rows, Worker& worker, Prefetch ahead = {});
+    /// About how many vectors that loads, for spreading a Prefetch.
+    [[nodiscard]] size_t loads_to_absorb(size_t rows) const;
     void merge(const Factor& other, Worker& worker);
 
     /// Of order + 1 rows: R, and then one that holds the targets' norms.
@@ -29,8 +31,8 @@ private:
 
     /// Where column `col` of the panel that starts at row `first` is: its rows lie together.
     [[nodiscard]] size_t place(size_t first, size_t col) const;
-    Reflections factor_panel(size_t first, Out tile, size_t rows);
-    void reflect(const Reflections& reflections, Range cols, Out tile, size_t rows);
+    Reflections factor_panel(size_t first, Out tile, size_t rows, Prefetch& ahead);
+    void reflect(const Reflections& reflections, Range cols, Out tile, size_t rows, Prefetch& ahead);
 
     size_t order_;
     size_t cols_;

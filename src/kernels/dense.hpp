@@ -32,51 +32,80 @@ RIDGELOSS_INLINE void with_source(const Lines& lines, Use use) {
 template <class Source>
 constexpr bool takes_blocks = std::is_same_v<Source, Strided<double>>;
 
-RIDGELOSS_INLINE void fetch_next(Prefetch& ahead) {
-    prefetch(ahead.next);
-    ahead.next += ahead.step;
+RIDGELOSS_INLINE void fetch_for(size_t loads, Prefetch& ahead) {
+    const size_t bytes = loads * ahead.step;
+    for (size_t at = 0; at < bytes; at += cache_line) prefetch(ahead.next + at);
+    ahead.next += bytes;
 }
 
 // ---- dots ----
 
 // A block of dot_lines x dot_columns sums leaves just enough registers for its operands.
 constexpr size_t dot_lines = lanes > 4 ? lanes : 4;
-constexpr size_t dot_columns = 3;
 
-/// Lines `l` onward, Count at a time and the rest in smaller blocks, against Columns vectors.
+/// Count lines from `l` on, against Columns vectors. `along(step)` sweeps the lines' length.
+template <size_t Count, size_t Columns, class Source, class Along>
+RIDGELOSS_INLINE void dot_block(Source source, size_t l, In vectors, Out out, Prefetch& ahead,
+                                Along along) {
+    Vec total[Columns][Count] = {};
+    along([&](size_t at, auto mask, size_t offset) {
+        Vec v[Columns];
+        RIDGELOSS_UNROLL
+        for (size_t c = 0; c < Columns; ++c) {
+            v[c] = load(vectors.data + c * vectors.stride + at, mask);
+        }
+        fetch_for(Count, ahead);
+        RIDGELOSS_UNROLL
+        for (size_t i = 0; i < Count; ++i) {
+            Vec x = load(source[l + i] + at, mask);
+            if constexpr (Columns > 1) x = in_register(x);
+            if (offset != 0) prefetch_beyond(source[l + i] + at, offset);
+            RIDGELOSS_UNROLL
+            for (size_t c = 0; c < Columns; ++c) total[c][i] = fma(x, v[c], total[c][i]);
+        }
+    });
+    RIDGELOSS_UNROLL
+    for (size_t c = 0; c < Columns; ++c) {
+        double* to = out.data + c * out.stride + l;
+        // Summing a vector's worth of lines together is what makes short lines fast.
+        if constexpr (Count >= lanes) {
+            RIDGELOSS_UNROLL
+            for (size_t i = 0; i < Count; i += lanes) add_to(to + i, sums(total[c] + i));
+        } else {
+            RIDGELOSS_UNROLL
+            for (size_t i = 0; i < Count; ++i) to[i] += sum(total[c][i]);
+        }
+    }
+}
+
+/// Lines `l` onward, Count at a time and the rest in smaller blocks.
 template <size_t Count, size_t Columns, class Source>
 RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, const Lines& lines, In vectors, Out out,
                                   Prefetch& cursor) {
     const size_t count = lines.count, length = lines.length;
     Prefetch ahead = cursor;
-    for (; l + Count <= count; l += Count) {
-        Vec total[Columns][Count] = {};
-        sweep<1>(length, [&](size_t at, auto mask, size_t) {
-            Vec v[Columns];
-            RIDGELOSS_UNROLL
-            for (size_t c = 0; c < Columns; ++c) {
-                v[c] = load(vectors.data + c * vectors.stride + at, mask);
-            }
-            RIDGELOSS_UNROLL
-            for (size_t i = 0; i < Count; ++i) {
-                const Vec x = load(source[l + i] + at, mask);
-                fetch_next(ahead);
-                RIDGELOSS_UNROLL
-                for (size_t c = 0; c < Columns; ++c) total[c][i] = fma(x, v[c], total[c][i]);
-            }
-        });
-        RIDGELOSS_UNROLL
-        for (size_t c = 0; c < Columns; ++c) {
-            double* to = out.data + c * out.stride + l;
-            // Summing a vector's worth of lines together is what makes short lines fast.
-            if constexpr (Count >= lanes) {
-                RIDGELOSS_UNROLL
-                for (size_t i = 0; i < Count; i += lanes) add_to(to + i, sums(total[c] + i));
-            } else {
-                RIDGELOSS_UNROLL
-                for (size_t i = 0; i < Count; ++i) to[i] += sum(total[c][i]);
-            }
+    const auto run = [&](auto along) {
+        for (; l + Count <= count; l += Count) {
+            dot_block<Count, Columns>(source, l, vectors, out, ahead, along);
         }
+    };
+    const auto run_sweeping = [&](size_t offset) {
+        run([&](auto step) {
+            sweep<1>(length, [&](size_t at, auto mask, size_t) { step(at, mask, offset); });
+        });
+    };
+    // The same loop, compiled again without the branches that would take most of its time.
+    if (ahead.offset != 0) {
+        run_sweeping(ahead.offset);
+    } else if (Count == dot_lines && length <= lanes) {
+        run([mask = first_lanes(length)](auto step) { step(0, mask, 0); });
+    } else if (Count == dot_lines && length <= 2 * lanes) {
+        run([mask = first_lanes(length - lanes)](auto step) {
+            step(0, Whole{}, 0);
+            step(lanes, mask, 0);
+        });
+    } else {
+        run_sweeping(0);
     }
     cursor = ahead;
     if constexpr (Count > 1) {
@@ -110,9 +139,8 @@ void dots(const Lines& lines, const In& vectors, const Out& out, Prefetch& ahead
 
 // ---- combine ----
 
-// A block of strip_vectors x strip_columns sums leaves just enough registers for its operands.
+// A block of strip_vectors x combine_columns sums leaves just enough registers for its operands.
 constexpr size_t strip_vectors = registers / 8;
-constexpr size_t strip_columns = 6;
 
 /// A strip of Vectors vectors at offset `at` of every line, the last loaded under `mask`.
 template <size_t Vectors, size_t Columns, class Source, class LastMask>
@@ -127,7 +155,7 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
         for (size_t v = 0; v < Vectors; ++v) {
             const auto* from = source[l] + at + v * lanes;
             x[v] = v + 1 < Vectors ? load(from) : load(from, mask);
-            fetch_next(ahead);
+            if constexpr (Columns > 1) x[v] = in_register(x[v]);
         }
         RIDGELOSS_UNROLL
         for (size_t c = 0; c < Columns; ++c) {
@@ -138,12 +166,28 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
             }
         }
     };
+    // Hardware prefetchers follow each load instruction, so each of a few lines needs its own.
+    constexpr size_t group = 8;
     size_t l = 0;
-    for (; l + ways <= count; l += ways) {
-        RIDGELOSS_UNROLL
-        for (size_t way = 0; way < ways; ++way) add_line(l + way, way);
+    for (; l + group <= count; l += group) {
+        fetch_for(group * Vectors, ahead);
+        if constexpr (Columns <= 3) {
+            RIDGELOSS_UNROLL
+            for (size_t i = 0; i < group; ++i) add_line(l + i, i % ways);
+        } else {
+            RIDGELOSS_ROLLED
+            for (size_t i = 0; i < group; ++i) add_line(l + i, 0);
+        }
     }
-    if constexpr (ways > 1) {
+    fetch_for((count - l) * Vectors, ahead);
+    if constexpr (Columns <= 3) {
+        RIDGELOSS_UNROLL
+        for (size_t i = 0; i < group - 1; ++i) {
+            if (l + i >= count) break;
+            add_line(l + i, i % ways);
+        }
+    } else {
+        RIDGELOSS_ROLLED
         for (; l < count; ++l) add_line(l, 0);
     }
     RIDGELOSS_UNROLL
@@ -199,7 +243,7 @@ void combine_columns_from(Source source, const Lines& lines, In coefficients, Ou
 
 void combine(const Lines& lines, const In& coefficients, const Out& out, Prefetch& ahead) {
     with_source(lines, [&](auto source) {
-        constexpr size_t columns = takes_blocks<decltype(source)> ? strip_columns : 1;
+        constexpr size_t columns = takes_blocks<decltype(source)> ? combine_columns : 1;
         combine_columns_from<columns>(source, lines, coefficients, out, ahead);
     });
 }

@@ -16,6 +16,10 @@ using std::size_t;
 /// Kernels store whole vectors, so every output has room up to a multiple of this many numbers.
 constexpr size_t max_lanes = 8;
 
+/// The columns of w that `dots` and `combine` serve with one load of X, at most.
+constexpr size_t dot_columns = 3;
+constexpr size_t combine_columns = 6;
+
 /// `count` contiguous runs of `length` numbers: the rows of a row-major tile or the columns of a
 /// column-major one. The kernels do not know which.
 struct Lines {
@@ -37,10 +41,11 @@ struct Runs {
 using In = Runs<const double>;
 using Out = Runs<double>;
 
-/// Memory to fetch while computing on something else. It moves by `step` bytes per vector loaded.
+/// Memory to fetch while computing on something else, in either of two ways.
 struct Prefetch {
-    std::uintptr_t next;
+    std::uintptr_t next;  ///< one run of memory, at `step` bytes per vector loaded
     size_t step;
+    size_t offset;  ///< for `dots`, unless 0: whatever lies this many bytes from what is loaded
 };
 
 /// One tile of one column. A null pointer stands for the default: zeros for the target, else ones.

@@ -21,60 +21,98 @@ struct Window {
 };
 constexpr Window window;
 
-template <class Index>
-bool gather_one(const SparseLines& lines, const Index* indices, const double* vector, double* out) {
+/// Fetches the Count entries at the same place in the next piece.
+template <size_t Count, class T>
+RIDGELOSS_INLINE void fetch_ahead(const T* entries) {
+    RIDGELOSS_UNROLL
+    for (size_t byte = 0; byte < Count * sizeof(T); byte += cache_line) {
+        prefetch_beyond(entries, max_sparse_entries * sizeof(T) + byte);
+    }
+}
+
+/// Calls `use(entry, value, index)` for each entry. It fetches later values, and leaves the later
+/// indices to the loop over lines, so that memory is busy during both.
+template <class Index, class Use>
+RIDGELOSS_INLINE bool for_entries(const SparseLines& lines, const Index* indices, Use use) {
     const size_t size = lines.bounds[lines.count], limit = lines.index_limit;
     const double* values = lines.values;
-    alignas(64) double products[max_sparse_entries + line_step];
-    for (size_t e = 0; e < size; ++e) {
+    const auto visit = [&](size_t e) {
         const std::uint64_t index = indices[e];
         if (index >= limit) return false;
-        products[e] = values[e] * vector[index];
+        use(e, values[e], index);
+        return true;
+    };
+    constexpr size_t group = 8;
+    size_t e = 0;
+    for (; e + group <= size; e += group) {
+        fetch_ahead<group>(values + e);
+        RIDGELOSS_UNROLL
+        for (size_t i = 0; i < group; ++i) {
+            if (!visit(e + i)) return false;
+        }
     }
-    for (size_t e = 0; e < line_step; ++e) products[size + e] = 0;
+    for (; e < size; ++e) {
+        if (!visit(e)) return false;
+    }
+    return true;
+}
+
+template <class Index>
+RIDGELOSS_FLATTEN bool gather_one(const SparseLines& lines, const Index* indices, const double* vector, double* out) {
+    alignas(64) double products[max_sparse_entries + line_step];
+    const auto gather = [&](size_t e, double value, size_t index) {
+        products[e] = value * vector[index];
+    };
+    if (!for_entries(lines, indices, gather)) return false;
+    for (size_t e = 0; e < line_step; ++e) products[lines.bounds[lines.count] + e] = 0;
 
     // A product that is not finite also spoils the lines before it, but that call fails anyway.
-    for (size_t l = 0; l < lines.count; ++l) {
+    const auto line_total = [&](size_t l) {
         const size_t end = lines.bounds[l + 1];
-        Vec total[4] = {};
+        Vec total[2] = {};
         size_t e = lines.bounds[l];
         do {
             const size_t left = end - e < line_step ? end - e : line_step;
             const double* keep = window.values + line_step - left;
+            fetch_ahead<line_step>(indices + e);
             RIDGELOSS_UNROLL
             for (size_t v = 0; v < line_step / lanes; ++v) {
                 const size_t at = v * lanes;
-                total[v % 4] = fma(load(products + e + at), load(keep + at), total[v % 4]);
+                total[v % 2] = fma(load(products + e + at), load(keep + at), total[v % 2]);
             }
             e += line_step;
         } while (e < end);
-        out[l] += sum(total);
+        return total[0] + total[1];
+    };
+    size_t l = 0;
+    for (; l + lanes <= lines.count; l += lanes) {
+        Vec totals[lanes];
+        RIDGELOSS_UNROLL
+        for (size_t i = 0; i < lanes; ++i) totals[i] = line_total(l + i);
+        add_to(out + l, sums(totals));
     }
+    for (; l < lines.count; ++l) out[l] += sum(line_total(l));
     return true;
 }
 
 template <class Index>
 bool scatter_one(const SparseLines& lines, const Index* indices, const double* coefficients,
                  double* out) {
-    const size_t size = lines.bounds[lines.count], limit = lines.index_limit;
-    const double* values = lines.values;
     alignas(64) double factors[max_sparse_entries + line_step];
     for (size_t l = 0; l < lines.count; ++l) {
         const size_t end = lines.bounds[l + 1];
         const Vec factor = splat(coefficients[l]);
         size_t e = lines.bounds[l];
         do {  // overshoots, and the next line overwrites the excess
+            fetch_ahead<line_step>(indices + e);
             RIDGELOSS_UNROLL
             for (size_t at = 0; at < line_step; at += lanes) store(factors + e + at, factor);
             e += line_step;
         } while (e < end);
     }
-    for (size_t e = 0; e < size; ++e) {
-        const std::uint64_t index = indices[e];
-        if (index >= limit) return false;
-        out[index] += values[e] * factors[e];
-    }
-    return true;
+    return for_entries(lines, indices, [&](size_t e, double value, size_t index) {
+        out[index] += value * factors[e];
+    });
 }
 
 /// Both products for interleaved columns, where one entry is a vector's worth of work.

@@ -67,7 +67,17 @@ void widen_as(const Vector& values, double* out) {
     if (sizeof(T) > 1 && values.element.byte_swapped) {
         widen_run<T, true>(from, values.byte_stride, values.size, out);
     } else if (values.byte_stride == ptrdiff_t{sizeof(T)}) {
-        widen_run<T, false>(from, sizeof(T), values.size, out);
+        // One stream at a time is too few for the hardware, so fetch what the next tile will need.
+        constexpr size_t run = 64;
+        const size_t size = values.size;
+        size_t at = 0;
+        for (; at + run <= size; at += run) {
+            for (size_t byte = 0; byte < run * sizeof(T); byte += cache_line) {
+                prefetch_beyond(from, (size + at) * sizeof(T) + byte);
+            }
+            widen_run<T, false>(from + at * sizeof(T), sizeof(T), run, out + at);
+        }
+        widen_run<T, false>(from + at * sizeof(T), sizeof(T), size - at, out + at);
     } else {
         widen_run<T, false>(from, values.byte_stride, values.size, out);
     }

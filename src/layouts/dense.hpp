@@ -66,6 +66,19 @@ inline std::optional<Lines> columns_in_place(const Dense& x) {
     return std::nullopt;
 }
 
+/// Spreads the fetching of the tile after `rows` over this many vector loads, so that memory is
+/// busy while the kernels are. It does nothing unless x is rows that follow each other closely.
+inline Prefetch fetch_after(const Dense& x, Range rows, size_t loads) {
+    const auto row_bytes = static_cast<ptrdiff_t>(x.cols * size_of(x.element));
+    if (x.col_byte_stride <= 0 || x.row_byte_stride < row_bytes ||
+        x.row_byte_stride > 2 * row_bytes + 64 || loads == 0) {
+        return {};
+    }
+    const size_t bytes = rows.size() * static_cast<size_t>(x.row_byte_stride);
+    const auto start = reinterpret_cast<std::uintptr_t>(advance(x.data, rows.begin, x.row_byte_stride));
+    return {start + bytes, (bytes + loads * 3 / 4) / loads, 0};
+}
+
 inline Lines as_lines(In runs, size_t length) {
     return {Lines::Kind::doubles, runs.data, static_cast<ptrdiff_t>(runs.stride), runs.count,
             length};
@@ -81,6 +94,10 @@ Runs<T> from(Runs<T> runs, size_t offset) {
 /// A stride for runs of `length`: an odd number of cache lines, so that the same place in
 /// successive runs never falls in the same cache set.
 constexpr size_t padded(size_t length) { return (divide_up(length, max_lanes) | 1) * max_lanes; }
+
+/// The longest run that a Buffer holds without allocating.
+constexpr size_t inline_run = Buffer::inline_size - max_lanes;
+static_assert(padded(inline_run) <= Buffer::inline_size);
 
 inline Out make_runs(Buffer& buffer, size_t count, size_t length) {
     return {buffer.reserve(count * padded(length)), padded(length), count};

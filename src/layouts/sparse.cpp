@@ -43,6 +43,8 @@ size_t bisect(Range range, Predicate reached) {
 template <class Use>
 void for_kernel_pieces(const Sparse& x, Range lines, size_t width, Worker& worker, Use use) {
     constexpr size_t max_lines = 256;
+    const Vector offsets = x.offsets;
+    const size_t stored = x.indices.size;
     // Read as unsigned, a negative int32 is 2^31 or more.
     const size_t limit = x.indices.element.type == Type::int32
                              ? std::min(line_length(x), size_t{1} << 31)
@@ -51,26 +53,31 @@ void for_kernel_pieces(const Sparse& x, Range lines, size_t width, Worker& worke
     bounds[0] = 0;
     Buffer values;
 
-    size_t begin = index_at(x.offsets, lines.begin);
+    size_t begin = index_at(offsets, lines.begin);
     for (size_t line = lines.begin; line < lines.end;) {
-        const size_t first = line;
-        size_t count = 0, end = begin;
-        while (line < lines.end && count < max_lines && end - begin < max_sparse_entries) {
-            const size_t line_end = index_at(x.offsets, line + 1);
-            if (line_end < end || line_end > x.indices.size) report_fault(x);
-            end = std::min(line_end, begin + max_sparse_entries);
-            bounds[++count] = end - begin;
-            if (end == line_end) ++line;
+        const size_t first = line, last = std::min(lines.end, line + max_lines);
+        size_t end = begin;
+        for (; line < last && end - begin <= max_sparse_entries; ++line) {
+            const size_t line_end = index_at(offsets, line + 1);
+            if (line_end < end || line_end > stored) report_fault(x);
+            end = line_end;
+            bounds[line - first + 1] = end - begin;
         }
-        const SparseLines piece{read_columns(slice(x.values, {begin, end}), values).data,
-                                slice(x.indices, {begin, end}).data,
+        const size_t count = line - first;
+        if (bounds[count] > max_sparse_entries) {  // the last line goes on in the next piece
+            bounds[count] = max_sparse_entries;
+            --line;
+        }
+        const Range entries{begin, begin + bounds[count]};
+        const SparseLines piece{read_columns(slice(x.values, entries), values).data,
+                                slice(x.indices, entries).data,
                                 size_of(x.indices.element) == 8,
                                 limit,
                                 bounds,
                                 count};
         if (!use(piece, first - lines.begin)) report_fault(x);
-        worker.progress(8 * (end - begin + count) * divide_up(width, max_lanes));
-        begin = end;
+        worker.progress(8 * (entries.size() + count) * divide_up(width, max_lanes));
+        begin = entries.end;
     }
 }
 

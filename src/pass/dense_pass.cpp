@@ -1,66 +1,19 @@
-// The pass for strided matrices and tables: how they are cut into tiles and given to the kernels.
-#include <cstdlib>
-
+// The pass for strided matrices and tables.
 #include "layouts/table.hpp"
 #include "pass/pass.hpp"
+#include "pass/tiling.hpp"
 
 namespace ridgeloss::detail {
 namespace {
 
-inline size_t T(const char* name, size_t d) { const char* v = getenv(name); return v ? atol(v) : d; }
-
-struct Tiling {
-    enum class Order : std::uint8_t {
-        rows,     ///< the kernels' lines are rows
-        columns,  ///< they are columns
-        packed,   ///< they are columns, always copied: many columns of w repay an ideal layout
-    };
-    Order order;
-    size_t rows;
-    size_t cols;  ///< a tile is given to the kernels in slices of this many columns
-};
-
-constexpr size_t column_slice = 8;  // streams that the hardware prefetcher follows at once
-
-size_t work_per_row(size_t m, size_t k) { return (m + 4) * (k + 3) / 4; }
-
-/// Short, wide data still needs a few tiles, for the threads to share.
-size_t shareable(size_t tile_rows, size_t n, size_t m, size_t k) {
-    if (n * work_per_row(m, k) < size_t{1} << 17) return tile_rows;
-    return round_up(divide_up(n, round_up(divide_up(n, tile_rows), 2)), 32);
-}
-
-Tiling by_columns(size_t n, size_t m, size_t k) {
-    if (k >= T("PK",8)) return {Tiling::Order::packed, shareable(T("PR",128), n, m, k), T("PC",128)};
-    return {Tiling::Order::columns, shareable(T("CR",1024), n, m, k), T("CC",column_slice)};
-}
-
-Tiling plan(const Table& x, size_t n, size_t k) { return by_columns(n, x.cols(), k); }
-
-Tiling plan(const Dense& x, size_t n, size_t k) {
-    const size_t m = x.cols;
-    const Dense rows = transposed(x);
-    const bool in_place = columns_in_place(rows).has_value();
-    const bool row_major =
-        n == 1 || (m > 1 && std::abs(x.col_byte_stride) < std::abs(x.row_byte_stride));
-    // Converting short rows one at a time costs more than striding down the columns.
-    if (!row_major || k >= T("PK",8) || (m < 16 && !in_place && !is_one_run(rows))) {
-        return by_columns(n, m, k);
-    }
-    // A tile that stays in L1 for the back-projection, or at least one block of the kernel.
-    const size_t tile_rows = m > 8192 ? T("WR",4) : std::clamp<size_t>(T("RT",2048) / (m + 1) / 8 * 8, 8, 248);
-    return {Tiling::Order::rows, tile_rows, in_place ? std::max<size_t>(m, 1) : 512};
-}
-
 template <class Source>
 class DenseLayout {
 public:
-    DenseLayout(const Source& x, size_t m, const Tiling& tiling, In w, bool wants_gradient,
-                Worker& worker)
-        : x_(x), m_(m), tiling_(tiling), w_(w), sweeps_(wants_gradient ? 2 : 1), worker_(worker) {}
+    DenseLayout(const Pass& pass, const Source& x, In w, const Tiling& tiling, Worker& worker)
+        : pass_(pass), x_(x), w_(w), tiling_(tiling), worker_(worker) {}
 
     void predict(Range rows, Out predictions) {
-        aim_prefetch(x_, rows);
+        if (tiling_.prefetch) ahead_ = next_tile(x_, rows);
         const auto product = by_row() ? kernel_.dots : kernel_.combine;
         for_slices(rows, [&](const Lines& lines, size_t j) {
             product(lines, from(w_, j), predictions, ahead_);
@@ -70,6 +23,10 @@ public:
     void back_project(Range rows, In residuals, double* sums) {
         const auto product = by_row() ? kernel_.combine : kernel_.dots;
         for_slices(rows, [&](const Lines& lines, size_t j) {
+            // The hardware fetches columns well while predicting, but would leave memory idle now.
+            if (tiling_.prefetch && tiling_.order == Tiling::Order::columns) {
+                ahead_.offset = lines.length * (lines.kind == Lines::Kind::floats ? 4 : 8);
+            }
             product(lines, residuals, {sums + j, padded(m_), w_.count}, ahead_);
         });
     }
@@ -79,7 +36,7 @@ private:
 
     template <class Use>
     void for_slices(Range rows, Use use) {
-        for_pieces({0, m_}, tiling_.cols, [&](Range cols) {
+        for_pieces({0, m_}, tiling_.slice_cols, [&](Range cols) {
             // A tile of one slice is still there from the prediction.
             if (rows.begin != loaded_row_ || cols.size() < m_) lines_ = load(x_, rows, cols);
             loaded_row_ = rows.begin;
@@ -109,58 +66,45 @@ private:
         return {Lines::Kind::listed, static_cast<const void*>(listed_), 0, cols.size(), rows.size()};
     }
 
-    /// Spreads the fetching of the next tile evenly over all the work on this one, so that memory
-    /// never idles. That needs rows that follow each other.
-    void aim_prefetch(const Dense& x, Range rows) {
-        if (m_ == 0 || x.col_byte_stride <= 0 || !is_one_run(transposed(x)) || !T2) return;
-        const size_t k = w_.count, lanes = kernel_.lanes;
-        const size_t loads = by_row() ? rows.size() * divide_up(m_, lanes) * divide_up(k, 3)
-                                      : m_ * divide_up(rows.size(), lanes) * divide_up(k, 6);
-        const size_t bytes = rows.size() * static_cast<size_t>(x.row_byte_stride);
-        ahead_.next = reinterpret_cast<std::uintptr_t>(advance(x.data, rows.end, x.row_byte_stride));
-        ahead_.step = divide_up(bytes, loads * sweeps_);
+    [[nodiscard]] Prefetch next_tile(const Dense& x, Range rows) const {
+        const size_t vectors = by_row() ? rows.size() * divide_up(m_, kernel_.lanes)
+                                        : m_ * divide_up(rows.size(), kernel_.lanes);
+        const size_t dots = divide_up(w_.count, dot_columns);
+        const size_t combine = divide_up(w_.count, combine_columns);
+        const size_t sweeps = pass_.wants_gradient ? dots + combine : by_row() ? dots : combine;
+        return fetch_after(x, rows, vectors * sweeps);
     }
-    void aim_prefetch(const Table& /*x*/, Range /*rows*/) {}
+    [[nodiscard]] Prefetch next_tile(const Table& /*x*/, Range /*rows*/) const { return {}; }
 
-    size_t T2 = T("PF",1);
     const Kernels& kernel_ = kernels();
+    const Pass& pass_;
     const Source& x_;
-    size_t m_;
-    Tiling tiling_;
+    size_t m_ = pass_.w.rows;
     In w_;
-    size_t sweeps_;
+    const Tiling& tiling_;
     Worker& worker_;
-    Prefetch ahead_{reinterpret_cast<std::uintptr_t>(this), 0};
+    Prefetch ahead_{};
     size_t loaded_row_ = SIZE_MAX;
     Lines lines_{};
-    const double* listed_[64] = {};
+    const double* listed_[column_slice] = {};
     Buffer scratch_;
 };
 
 template <class Source>
-Sums sum_tiles(const Pass& pass, const Source& x, size_t n, Worker& caller) {
+Sums sum_tiles(const Pass& pass, const Source& x, size_t n, const Tiling& tiling, Worker& caller) {
     const size_t m = pass.w.rows, k = pass.w.cols;
-    const Tiling tiling = plan(x, n, k);
+    const size_t gradient_size = pass.wants_gradient ? k * padded(m) : 0;
     Buffer w_copy;
     const In w = read_columns(pass.w, w_copy);
 
-    // Enough blocks to balance the threads, each with enough rows to dwarf the merging of its sums.
-    const size_t work = n * work_per_row(m, k);
-    size_t block_rows = n;
-    if (work >= size_t{1} << 17) {
-        const size_t block_work = std::clamp<size_t>(work / 16, 1 << 15, 1 << 19);
-        block_rows = std::max(divide_up(block_work, work_per_row(m, k)), std::min<size_t>(128, n / 4));
-        block_rows = round_up(block_rows, tiling.rows);
-    }
-
-    const size_t gradient_size = k * padded(m);
     const auto sum_block = [&](size_t block, Worker& worker) {
-        DenseLayout layout(x, m, tiling, w, pass.wants_gradient, worker);
-        return sum_rows(pass, layout, Range{0, n}.piece(block, block_rows), tiling.rows,
-                        gradient_size);
+        DenseLayout layout(pass, x, w, tiling, worker);
+        const Range rows = Range{0, n}.piece(block, tiling.block_rows);
+        worker.progress(rows.size() * work_per_row(0, k));
+        return sum_rows(pass, layout, rows, tiling.tile_rows, gradient_size);
     };
-    Sums sums = reduce_blocks({divide_up(n, block_rows), work},
-                              pass.wants_gradient ? gradient_size : 0, caller, sum_block);
+    const Blocks blocks{divide_up(n, tiling.block_rows), n * work_per_row(m, k)};
+    Sums sums = reduce_blocks(blocks, gradient_size, caller, sum_block);
     sums.column_stride = padded(m);
     return sums;
 }
@@ -168,18 +112,11 @@ Sums sum_tiles(const Pass& pass, const Source& x, size_t n, Worker& caller) {
 }  // namespace
 
 Sums sum_all(const Pass& pass, const Dense& x, Worker& caller) {
-    return sum_tiles(pass, x, x.rows, caller);
+    return sum_tiles(pass, x, x.rows, plan_tiles(x, pass.w.cols), caller);
 }
 
 Sums sum_all(const Pass& pass, const Columns& x, Worker& caller) {
-    return sum_tiles(pass, Table(x), x.rows, caller);
-}
-
-size_t dense_pass_columns(size_t n_features) {
-    // Each column has a copy and a gradient of its own: keep them to 4 MB where that still leaves
-    // enough columns to repay packing.
-    if (n_features <= 2048) return max_pass_columns;
-    return std::max<size_t>(48, (size_t{1} << 19) / n_features);
+    return sum_tiles(pass, Table(x), x.rows, plan_tiles(x, pass.w.cols), caller);
 }
 
 }  // namespace ridgeloss::detail

@@ -67,7 +67,7 @@ Sums sum_rows(const Pass& pass, Layout& layout, Range block, size_t tile_rows,
     const Kernels& kernel = kernels();
     const Data& data = pass.data;
     const size_t k = pass.w.cols;
-    Sums sums(k, pass.wants_gradient ? gradient_size : 0);
+    Sums sums(k, gradient_size);
     Buffer tile, target_copy, weight_copy, intercept_copy;
 
     for_pieces(block, tile_rows, [&](Range rows) {

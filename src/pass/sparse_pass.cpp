@@ -6,7 +6,6 @@
 namespace ridgeloss::detail {
 namespace {
 
-constexpr size_t max_tile_rows = 248;
 constexpr size_t work_per_entry = 8;
 constexpr size_t block_entries = size_t{1} << 17;
 
@@ -50,53 +49,18 @@ const double* read_interleaved(const Dense& w, Buffer& scratch) {
     return scratch.data();
 }
 
-class CsrLayout {
-public:
-    CsrLayout(const Sparse& x, const double* w, size_t width, Worker& worker)
-        : x_(x), w_(w), width_(width), worker_(worker) {}
-
-    void predict(Range rows, Out predictions) {
-        sparse_dots(x_, rows, w_, width_, tile_.zeros(rows.size() * width_), worker_);
-        deinterleave(tile_.data(), rows.size(), width_, predictions);
-    }
-
-    void back_project(Range rows, In residuals, double* sums) {
-        interleave(residuals, rows.size(), width_, tile_.data());
-        sparse_combine(x_, rows, tile_.data(), width_, sums, worker_);
-    }
-
-private:
-    const Sparse& x_;
-    const double* w_;
-    size_t width_;
-    Worker& worker_;
-    Buffer tile_;
-};
-
-Sums sum_csr(const Pass& pass, const Sparse& x, const double* w, size_t width, Worker& caller) {
-    // About 32,000 entries, which stay in L2 for the back-projection.
-    const size_t per_row = divide_up(entries_and_lines(x), x.rows);
-    const size_t tile_rows = std::clamp<size_t>(32768 / per_row, 1, max_tile_rows);
-    const auto blocks = plan_blocks(x, pass.wants_gradient ? x.cols : 0, tile_rows);
-    const size_t gradient_size = pass.wants_gradient ? x.cols * width : 0;
-    return reduce_blocks({blocks.size(), work_of(x, width)}, gradient_size, caller,
-                         [&](size_t block, Worker& worker) {
-                             CsrLayout layout(x, w, width, worker);
-                             return sum_rows(pass, layout, blocks[block], tile_rows, gradient_size);
-                         });
-}
-
-/// CSC cannot be read by rows. Its predictions are made for all rows beforehand, the pass turns
-/// them into residuals in place, and those are back-projected afterwards.
-struct CscLayout {
+/// `width` numbers for every row, or for every column, of X.
+struct Interleaved {
     size_t width;
     Buffer values;
 
-    CscLayout(size_t rows, size_t columns) : width(columns) { values.zeros(rows * width); }
+    Interleaved(size_t count, size_t columns) : width(columns) { values.zeros(count * width); }
 
-    void merge(const CscLayout& other, Worker& /*worker*/) {
+    void merge(const Interleaved& other, Worker& /*worker*/) {
         kernels().add(values.data(), values.size(), other.values.data());
     }
+
+    // As a layout, it holds predictions made beforehand, and keeps the residuals for afterwards.
     void predict(Range rows, Out predictions) {
         deinterleave(values.data() + rows.begin * width, rows.size(), width, predictions);
     }
@@ -105,30 +69,79 @@ struct CscLayout {
     }
 };
 
-Sums sum_csc(const Pass& pass, const Sparse& x, const double* w, size_t width, Worker& caller) {
-    auto blocks = plan_blocks(x, x.rows, 1);
-    const auto predict = [&](size_t block, Worker& worker) {
-        CscLayout part(x.rows, width);
-        const Range cols = blocks[block];
-        sparse_combine(x, cols, w + cols.begin * width, width, part.values.data(), worker);
+Interleaved combine_all(const Sparse& x, const double* coefficients, size_t width, Worker& caller) {
+    const auto blocks = plan_blocks(x, line_length(x), 1);
+    const auto combine = [&](size_t block, Worker& worker) {
+        Interleaved part(line_length(x), width);
+        const Range lines = blocks[block];
+        sparse_combine(x, lines, coefficients + lines.begin * width, width, part.values.data(), worker);
         return part;
     };
-    CscLayout layout =
-        reduce_blocks({blocks.size(), work_of(x, width)}, x.rows * width, caller, predict);
+    return reduce_blocks({blocks.size(), work_of(x, width)}, line_length(x) * width, caller, combine);
+}
 
-    constexpr size_t block_rows = 128 * max_tile_rows;
+class CsrLayout {
+public:
+    /// With `kept`, the residuals go there instead of being back-projected.
+    CsrLayout(const Sparse& x, const double* w, size_t width, Interleaved* kept, Worker& worker)
+        : x_(x), w_(w), width_(width), kept_(kept), worker_(worker) {}
+
+    void predict(Range rows, Out predictions) {
+        sparse_dots(x_, rows, w_, width_, tile_.zeros(rows.size() * width_), worker_);
+        deinterleave(tile_.data(), rows.size(), width_, predictions);
+    }
+
+    void back_project(Range rows, In residuals, double* sums) {
+        if (kept_) return kept_->back_project(rows, residuals, sums);
+        interleave(residuals, rows.size(), width_, tile_.data());
+        sparse_combine(x_, rows, tile_.data(), width_, sums, worker_);
+    }
+
+private:
+    const Sparse& x_;
+    const double* w_;
+    size_t width_;
+    Interleaved* kept_;
+    Worker& worker_;
+    Buffer tile_;
+};
+
+Sums sum_csr(const Pass& pass, const Sparse& x, const double* w, size_t width, Worker& caller) {
+    // Where w and the gradients would push each other out of the cache, reading X twice is faster.
+    const bool afterwards = pass.wants_gradient && width == 1 && x.cols > size_t{1} << 17;
+    Interleaved residuals(afterwards ? x.rows : 0, width);
+    const size_t features = pass.wants_gradient && !afterwards ? x.cols : 0;
+
+    // About 32,000 entries, which stay in L2 for the back-projection.
+    const size_t per_row = divide_up(entries_and_lines(x), x.rows);
+    const size_t tile_rows = std::clamp<size_t>(32768 / per_row, 1, inline_run);
+    const auto blocks = plan_blocks(x, features, tile_rows);
+    const auto sum_block = [&](size_t block, Worker& worker) {
+        CsrLayout layout(x, w, width, afterwards ? &residuals : nullptr, worker);
+        return sum_rows(pass, layout, blocks[block], tile_rows, features * width);
+    };
+    Sums sums = reduce_blocks({blocks.size(), work_of(x, width)}, features * width, caller, sum_block);
+    if (afterwards) sums.gradient = combine_all(x, residuals.values.data(), width, caller).values;
+    return sums;
+}
+
+/// CSC cannot be read by rows, so it predicts before the pass and back-projects after it.
+Sums sum_csc(const Pass& pass, const Sparse& x, const double* w, size_t width, Worker& caller) {
+    Interleaved rows = combine_all(x, w, width, caller);
+
+    constexpr size_t block_rows = 128 * inline_run;
     const auto sum_block = [&](size_t block, Worker& worker) {
         worker.progress(4 * block_rows * width);
-        return sum_rows(pass, layout, Range{0, x.rows}.piece(block, block_rows), max_tile_rows, 0);
+        return sum_rows(pass, rows, Range{0, x.rows}.piece(block, block_rows), inline_run, 0);
     };
     Sums sums = reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * width}, 0, caller, sum_block);
     if (!pass.wants_gradient) return sums;
 
     double* gradient = sums.gradient.zeros(x.cols * width);
-    blocks = plan_blocks(x, 0, 1);
+    const auto blocks = plan_blocks(x, 0, 1);
     run_blocks({blocks.size(), work_of(x, width)}, caller, [&](size_t block, Worker& worker) {
         const Range cols = blocks[block];
-        sparse_dots(x, cols, layout.values.data(), width, gradient + cols.begin * width, worker);
+        sparse_dots(x, cols, rows.values.data(), width, gradient + cols.begin * width, worker);
     });
     return sums;
 }

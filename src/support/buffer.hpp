@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 namespace ridgeloss::detail {
 
@@ -11,17 +12,22 @@ namespace ridgeloss::detail {
 /// call allocates nothing.
 class Buffer {
 public:
+    static constexpr std::size_t inline_size = 256;
+
     // Not defaulted: value-initialisation would clear the inline storage.
     Buffer() {}  // NOLINT(modernize-use-equals-default)
-    explicit Buffer(std::size_t size) { reserve(size); }
-    Buffer(Buffer&& other) noexcept : heap_(std::move(other.heap_)), size_(other.size_) {
+    Buffer(Buffer&& other) noexcept { *this = std::move(other); }
+    Buffer& operator=(Buffer&& other) noexcept {
+        heap_ = std::move(other.heap_);
+        size_ = std::exchange(other.size_, 0);
         if (!heap_) std::copy_n(other.inline_, size_, inline_);
+        return *this;
     }
 
     /// Makes room for `size` numbers. What the buffer held is lost if it has to grow.
     double* reserve(std::size_t size) {
         if (size > size_) {
-            if (size > inline_size) heap_.reset(new double[size + line / sizeof(double)]);
+            if (size > inline_size) allocate(size);
             size_ = size;
         }
         return data();
@@ -42,7 +48,8 @@ public:
 
 private:
     static constexpr std::size_t line = 64;
-    static constexpr std::size_t inline_size = 256;
+
+    void allocate(std::size_t size);
 
     alignas(line) double inline_[inline_size];
     std::unique_ptr<double[]> heap_;

@@ -14,10 +14,12 @@
 #define RIDGELOSS_FLATTEN __attribute__((flatten))
 // Arrays of accumulators stay in registers only if the loops over them are unrolled in full.
 #define RIDGELOSS_UNROLL _Pragma("GCC unroll 32")
+#define RIDGELOSS_ROLLED _Pragma("GCC unroll 1")
 #else
 #define RIDGELOSS_INLINE __forceinline
 #define RIDGELOSS_FLATTEN
 #define RIDGELOSS_UNROLL
+#define RIDGELOSS_ROLLED
 #endif
 
 #if defined(RIDGELOSS_SIMD_avx512)
@@ -43,6 +45,8 @@ RIDGELOSS_INLINE Vec load(const T* from, Whole /*all*/) {
     return load(from);
 }
 
+constexpr size_t cache_line = 64;
+
 /// A hint, which cannot fault whatever the address.
 RIDGELOSS_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
 #if defined(__GNUC__)
@@ -50,6 +54,18 @@ RIDGELOSS_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
 #elif defined(_M_X64)
     _mm_prefetch(reinterpret_cast<const char*>(address), _MM_HINT_T0);
 #endif
+}
+
+RIDGELOSS_INLINE void prefetch_beyond(const void* at, size_t bytes) {
+    prefetch(reinterpret_cast<std::uintptr_t>(at) + bytes);
+}
+
+/// For a value that is used several times. GCC would load it again for each use.
+RIDGELOSS_INLINE Vec in_register(Vec a) {
+#if defined(__GNUC__) && !defined(RIDGELOSS_SIMD_baseline)
+    __asm__("" : "+v"(a.v));
+#endif
+    return a;
 }
 
 RIDGELOSS_INLINE void add_to(double* out, Vec v) { store(out, load(out) + v); }
