@@ -25,6 +25,7 @@ add_library(
   src/layouts/sparse.cpp
   src/layouts/table.cpp
   src/pass/dense_pass.cpp
+  src/pass/finish.cpp
   src/pass/sparse_pass.cpp
   src/pass/tiling.cpp
   src/support/buffer.cpp

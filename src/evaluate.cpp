@@ -2,17 +2,13 @@
 #include <cmath>
 
 #include "checks/checks.hpp"
-#include "pass/pass.hpp"
+#include "pass/finish.hpp"
 #include "ridgeloss/ridgeloss.hpp"
 
 namespace ridgeloss {
 namespace {
 
 using namespace detail;
-
-double at(const PerColumn& values, size_t c) {
-    return values.each ? value_at(*values.each, c) : values.all;
-}
 
 /// A factor that brings a total weight close to 1. As a power of two, it rounds nothing.
 double normalising_scale(double total) {
@@ -48,14 +44,14 @@ private:
     double attempt(Range columns, double weight_scale) {
         const Sums sums = sum_data(columns, weight_scale);
         const double weight = data_.compression ? data_.compression->total_weight : sums.weight();
-        succeeded_ = finish(sums, columns, weight * weight_scale) && std::isfinite(weight);
+        succeeded_ = finish(sums, weight * weight_scale, model_, columns, loss_, gradient_, caller_) && std::isfinite(weight);
         return weight;
     }
 
     Sums sum_data(Range columns, double weight_scale) {
         double intercepts[max_pass_columns];
         for (size_t c = 0; c < columns.size(); ++c) {
-            intercepts[c] = at(model_.intercept, columns.begin + c);
+            intercepts[c] = value_for(model_.intercept, columns.begin + c);
         }
         Dense y = data_.y.value_or(Dense{});
         if (y.cols > 1) y = slice(y, {0, y.rows}, columns);
@@ -68,53 +64,6 @@ private:
         return std::visit([&](const auto& x) { return sum_all(pass, x, caller_); }, data_.x);
     }
 
-    /// Divides by the weight and adds the penalty. Returns whether every result is finite.
-    bool finish(const Sums& sums, Range columns, double divisor) {
-        const size_t m = model_.w.rows, k = model_.w.cols;
-        Buffer penalties, w_copy, factor_copy, slopes;
-        penalties.zeros(2 * columns.size());
-        double spoiled = 0;  // becomes NaN if anything is not finite
-
-        for_pieces({0, m}, inline_run, [&](Range features) {
-            // The penalty is a weighted sum of squares too: of w, with weights alpha * f.
-            ResidualInput in{};
-            in.size = features.size();
-            in.weight = read(model_.penalty_factor, features, factor_copy);
-            if (in.weight && std::isnan(kernel_.sum_of_weights(in.weight, in.size))) spoiled = NAN;
-            const In w = read_columns(slice(model_.w, features, columns), w_copy);
-            double* slope = slopes.reserve(padded(in.size));
-
-            for (size_t c = 0; c < columns.size(); ++c) {
-                in.prediction = w.data + c * w.stride;
-                in.weight_scale = at(model_.alpha, columns.begin + c);
-                add_at(penalties.data(), c, {kernel_.residual(in, slope).squares});
-                if (gradient_.size == 0) continue;
-                const double* sum = sums.gradient.data() + features.begin * sums.feature_stride +
-                                    c * sums.column_stride;
-                double* out = gradient_.data + features.begin * k + columns.begin + c;
-                const double inverse = 1 / divisor;
-                for (size_t j = 0; j < in.size; ++j) {
-                    out[j * k] = 2 * (sum[j * sums.feature_stride] * inverse + slope[j]);
-                    slope[j] = 0 * out[j * k];
-                }
-                spoiled += kernel_.sum_of_squares(slope, in.size);
-            }
-            caller_.progress(8 * in.size * columns.size());
-        });
-
-        for (size_t c = 0; c < columns.size(); ++c) {
-            const auto put = [&](double* row, double value) {
-                row[columns.begin + c] = value;
-                spoiled += 0 * value;
-            };
-            const double penalty = sum_at(penalties.data(), c).value();
-            if (loss_.size > 0) put(loss_.data, sums.squares(c) / divisor + penalty);
-            if (gradient_.size > m * k) put(gradient_.data + m * k, 2 * (sums.residuals(c) / divisor));
-        }
-        return spoiled == 0;
-    }
-
-    const Kernels& kernel_ = kernels();
     const Data& data_;
     const Model& model_;
     Output loss_;

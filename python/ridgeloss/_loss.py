@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from ridgeloss._core import LOSS
 from ridgeloss._data import read_data
 from ridgeloss._inputs.arguments import (
@@ -13,6 +11,7 @@ from ridgeloss._inputs.arguments import (
     read_weights,
 )
 from ridgeloss._inputs.arrays import as_integer
+from ridgeloss._rounding import round_loss, round_losses
 
 
 def ridge_loss(
@@ -85,6 +84,4 @@ def ridge_loss(
     loss = data.evaluate("w", w, alpha, intercept, penalty_factor, LOSS)[0]
     if decimals is None:
         return loss
-    if type(loss) is float:
-        return round(loss, decimals)
-    return np.array([round(value, decimals) for value in loss.tolist()], dtype=np.float64)
+    return round_loss(loss, decimals) if type(loss) is float else round_losses(loss, decimals)

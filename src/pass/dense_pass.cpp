@@ -6,17 +6,18 @@
 namespace ridgeloss::detail {
 namespace {
 
+/// The layout of some of X's columns, usually all. `w` has a number for each of them.
 template <class Source>
 class DenseLayout {
 public:
-    DenseLayout(const Pass& pass, const Source& x, In w, const Tiling& tiling, Worker& worker)
-        : pass_(pass), x_(x), w_(w), tiling_(tiling), worker_(worker) {}
+    DenseLayout(const Pass& pass, const Source& x, Range cols, In w, const Tiling& tiling, Worker& worker)
+        : pass_(pass), x_(x), cols_(cols), w_(w), tiling_(tiling), worker_(worker) {}
 
     void predict(Range rows, Out predictions) {
         if (tiling_.prefetch) ahead_ = next_tile(x_, rows);
         const auto product = by_row() ? kernel_.dots : kernel_.combine;
         for_slices(rows, [&](const Lines& lines, size_t j) {
-            product(lines, from(w_, j), predictions, ahead_);
+            product(lines, from(w_, j - cols_.begin), predictions, ahead_);
         });
     }
 
@@ -27,7 +28,7 @@ public:
             if (tiling_.prefetch && tiling_.order == Tiling::Order::columns) {
                 ahead_.offset = lines.length * (lines.kind == Lines::Kind::floats ? 4 : 8);
             }
-            product(lines, residuals, {sums + j, padded(m_), w_.count}, ahead_);
+            product(lines, residuals, {sums + j, padded(m_), residuals.count}, ahead_);
         });
     }
 
@@ -36,12 +37,12 @@ private:
 
     template <class Use>
     void for_slices(Range rows, Use use) {
-        for_pieces({0, m_}, tiling_.slice_cols, [&](Range cols) {
+        for_pieces(cols_, tiling_.slice_cols, [&](Range cols) {
             // A tile of one slice is still there from the prediction.
-            if (rows.begin != loaded_row_ || cols.size() < m_) lines_ = load(x_, rows, cols);
+            if (rows.begin != loaded_row_ || cols.size() < cols_.size()) lines_ = load(x_, rows, cols);
             loaded_row_ = rows.begin;
             use(lines_, cols.begin);
-            worker_.progress(rows.size() * work_per_row(cols.size(), w_.count));
+            worker_.progress(rows.size() * work_per_row(cols.size(), pass_.w.cols));
         });
     }
 
@@ -80,6 +81,7 @@ private:
     const Pass& pass_;
     const Source& x_;
     size_t m_ = pass_.w.rows;
+    Range cols_;
     In w_;
     const Tiling& tiling_;
     Worker& worker_;
@@ -90,33 +92,78 @@ private:
     Buffer scratch_;
 };
 
+/// For short, wide data, whose rows are too few to share: each step is shared out by columns.
 template <class Source>
-Sums sum_tiles(const Pass& pass, const Source& x, size_t n, const Tiling& tiling, Worker& caller) {
+struct WideLayout {
+    const Pass& pass;
+    const Source& x;
+    const Tiling& tiling;
+    Worker& caller;
+
+    void predict(Range rows, Out predictions) {
+        const size_t size = predictions.count * predictions.stride;
+        const auto predict_block = [&](size_t block, Worker& worker) {
+            Addends part(size);
+            Buffer w_copy;
+            const Dense w = slice(pass.w, cols_of(block), {0, pass.w.cols});
+            DenseLayout layout(pass, x, cols_of(block), read_columns(w, w_copy), tiling, worker);
+            const Out out{part.values.data(), predictions.stride, predictions.count};
+            for_pieces(rows, tiling.tile_rows,
+                       [&](Range tile) { layout.predict(tile, from(out, tile.begin)); });
+            return part;
+        };
+        const Addends all = reduce_blocks(blocks(rows), size, caller, predict_block);
+        std::copy_n(all.values.data(), size, predictions.data);
+    }
+
+    void back_project(Range rows, In residuals, double* sums) {
+        run_blocks(blocks(rows), caller, [&](size_t block, Worker& worker) {
+            DenseLayout layout(pass, x, cols_of(block), {}, tiling, worker);
+            for_pieces(rows, tiling.tile_rows, [&](Range tile) {
+                layout.back_project(tile, from(residuals, tile.begin), sums);
+            });
+        });
+    }
+
+    [[nodiscard]] Range cols_of(size_t block) const {
+        return Range{0, pass.w.rows}.piece(block, tiling.block_cols);
+    }
+    [[nodiscard]] Blocks blocks(Range rows) const {
+        return {divide_up(pass.w.rows, tiling.block_cols),
+                rows.size() * work_per_row(pass.w.rows, pass.w.cols)};
+    }
+};
+
+template <class Source>
+Sums sum_blocks(const Pass& pass, const Source& x, size_t n, const Tiling& tiling, Worker& caller) {
     const size_t m = pass.w.rows, k = pass.w.cols;
     const size_t gradient_size = pass.wants_gradient ? k * padded(m) : 0;
+    if (tiling.block_cols > 0) {
+        WideLayout<Source> layout{pass, x, tiling, caller};
+        return sum_rows(pass, layout, {0, n}, n, gradient_size);
+    }
+
     Buffer w_copy;
     const In w = read_columns(pass.w, w_copy);
 
     const auto sum_block = [&](size_t block, Worker& worker) {
-        DenseLayout layout(pass, x, w, tiling, worker);
+        DenseLayout layout(pass, x, {0, m}, w, tiling, worker);
         const Range rows = Range{0, n}.piece(block, tiling.block_rows);
         worker.progress(rows.size() * work_per_row(0, k));
         return sum_rows(pass, layout, rows, tiling.tile_rows, gradient_size);
     };
     const Blocks blocks{divide_up(n, tiling.block_rows), n * work_per_row(m, k)};
-    Sums sums = reduce_blocks(blocks, gradient_size, caller, sum_block);
-    sums.column_stride = padded(m);
-    return sums;
+    return reduce_blocks(blocks, gradient_size, caller, sum_block);
 }
 
 }  // namespace
 
 Sums sum_all(const Pass& pass, const Dense& x, Worker& caller) {
-    return sum_tiles(pass, x, x.rows, plan_tiles(x, pass.w.cols), caller);
+    return sum_blocks(pass, x, x.rows, plan_tiles(x, pass.w.cols), caller);
 }
 
 Sums sum_all(const Pass& pass, const Columns& x, Worker& caller) {
-    return sum_tiles(pass, Table(x), x.rows, plan_tiles(x, pass.w.cols), caller);
+    return sum_blocks(pass, Table(x), x.rows, plan_tiles(x, pass.w.cols), caller);
 }
 
 }  // namespace ridgeloss::detail

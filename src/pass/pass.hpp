@@ -25,6 +25,16 @@ struct Pass {
     bool wants_gradient;
 };
 
+/// One block's share of an array that is a sum over blocks.
+struct Addends {
+    Buffer values;
+
+    explicit Addends(size_t size) { values.zeros(size); }
+    void merge(const Addends& other, Worker& /*worker*/) {
+        kernels().add(values.data(), values.size(), other.values.data());
+    }
+};
+
 /// What a set of rows contributes, before the division by the weight and before the penalty.
 class Sums {
 public:
@@ -48,16 +58,22 @@ public:
     [[nodiscard]] double squares(size_t column) const { return get(1 + 2 * column).value(); }
     [[nodiscard]] double residuals(size_t column) const { return get(2 + 2 * column).value(); }
 
-    /// Feature j of column c is at `j * feature_stride + c * column_stride`.
+    /// A padded run for each column of w or, unless this is 0, `interleaved` numbers per feature.
     Buffer gradient;
-    size_t feature_stride = 1;
-    size_t column_stride = 1;
+    size_t interleaved = 0;
 
 private:
-    [[nodiscard]] Compensated get(size_t i) const { return sum_at(scalars_.data(), i); }
-    void add(size_t i, Compensated term) { add_at(scalars_.data(), i, term); }
+    [[nodiscard]] Compensated get(size_t i) const {
+        return {scalars_.data()[2 * i], scalars_.data()[2 * i + 1]};
+    }
+    void add(size_t i, Compensated term) {
+        Compensated total = get(i);
+        total.add(term);
+        scalars_.data()[2 * i] = total.sum;
+        scalars_.data()[2 * i + 1] = total.error;
+    }
 
-    Buffer scalars_;
+    Buffer scalars_;  // Compensated sums, as pairs of doubles
 };
 
 /// The pass over one block of rows.

@@ -50,15 +50,10 @@ const double* read_interleaved(const Dense& w, Buffer& scratch) {
 }
 
 /// `width` numbers for every row, or for every column, of X.
-struct Interleaved {
+struct Interleaved : Addends {
     size_t width;
-    Buffer values;
 
-    Interleaved(size_t count, size_t columns) : width(columns) { values.zeros(count * width); }
-
-    void merge(const Interleaved& other, Worker& /*worker*/) {
-        kernels().add(values.data(), values.size(), other.values.data());
-    }
+    Interleaved(size_t count, size_t columns) : Addends(count * columns), width(columns) {}
 
     // As a layout, it holds predictions made beforehand, and keeps the residuals for afterwards.
     void predict(Range rows, Out predictions) {
@@ -153,7 +148,7 @@ Sums sum_all(const Pass& pass, const Sparse& x, Worker& caller) {
     const double* w = read_interleaved(pass.w, w_copy);
     const size_t width = width_for(pass.w.cols);
     Sums sums = (x.by_row ? sum_csr : sum_csc)(pass, x, w, width, caller);
-    sums.feature_stride = width;
+    sums.interleaved = width;
     return sums;
 }
 

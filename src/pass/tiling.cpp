@@ -18,17 +18,28 @@ Tiling with_blocks(Tiling tiling, size_t n, size_t m, size_t k) {
     tiling.block_rows = n;
     if (work < least_threaded_work) return tiling;
 
+    const size_t block_work = std::clamp<size_t>(work / 16, 1 << 16, 1 << 20);
+    const size_t most_short_rows = tiling.order == Order::rows      ? 32
+                                   : tiling.order == Order::columns ? 4096
+                                                                    : 512;
+    if (n <= most_short_rows && m >= 4 * n) {
+        tiling.block_cols = round_up(std::max<size_t>(block_work / divide_up(work, m), 256), 32);
+        if (tiling.order != Order::packed) tiling.tile_rows = n;
+        return tiling;
+    }
+
+    const size_t rows = std::max(block_work / work_per_row(m, k), std::min<size_t>(128, n / 4 + 1));
     if (tiling.order != Order::rows && n < 8 * tiling.tile_rows) {  // few tiles: make them pair up
         tiling.tile_rows = round_up(divide_up(n, round_up(divide_up(n, tiling.tile_rows), 2)), 32);
     }
-    const size_t block_work = std::clamp<size_t>(work / 16, 1 << 15, 1 << 19);
-    const size_t rows = std::max(block_work / work_per_row(m, k), std::min<size_t>(128, n / 4 + 1));
     tiling.block_rows = round_up(rows, tiling.tile_rows);
 
-    // Prefetching costs a tenth where X is in L2 anyway, and more where two tiles do not fit the
-    // cache that the step after it reads from.
-    const size_t largest_tile = tiling.order == Order::packed ? 1 << 15 : 1 << 20;
-    tiling.prefetch = n * m > size_t{1} << 18 && tiling.tile_rows * m <= largest_tile;
+    // Prefetching costs a tenth where X is in cache anyway, and more where the next tile is too
+    // large to wait there, or its rows so long that the hardware follows them by itself.
+    const size_t largest_tile = tiling.order == Order::rows      ? 1 << 13
+                                : tiling.order == Order::columns ? 1 << 20
+                                                                 : 1 << 15;
+    tiling.prefetch = n * m > size_t{1} << 20 && tiling.tile_rows * m <= largest_tile;
     return tiling;
 }
 

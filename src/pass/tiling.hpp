@@ -16,6 +16,7 @@ struct Tiling {
     size_t tile_rows;
     size_t slice_cols;
     size_t block_rows = 0;
+    size_t block_cols = 0;  ///< unless 0, threads share the columns, and all rows are one block
     bool prefetch = false;
 };
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstddef>
-
 namespace ridgeloss::detail {
 
 /// A sum that keeps the rounding error of each addition (Knuth's two-sum), so that its own error
@@ -23,17 +21,5 @@ struct Compensated {
 
     [[nodiscard]] double value() const { return sum + error; }
 };
-
-/// An array of such sums, held as pairs of doubles so that it can live in a Buffer.
-inline Compensated sum_at(const double* pairs, std::size_t i) {
-    return {pairs[2 * i], pairs[2 * i + 1]};
-}
-
-inline void add_at(double* pairs, std::size_t i, Compensated term) {
-    Compensated total = sum_at(pairs, i);
-    total.add(term);
-    pairs[2 * i] = total.sum;
-    pairs[2 * i + 1] = total.error;
-}
 
 }  // namespace ridgeloss::detail

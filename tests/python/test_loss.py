@@ -41,6 +41,18 @@ def test_rounding_is_pythons(value, rounded):
     assert ridge_loss([[0]], [1], [0], value, decimals=None) == value
 
 
+@pytest.mark.parametrize("decimals", [-2, 0, 1, 4, 11, 22, 23, 400])
+def test_rounding_near_halves_and_at_every_magnitude(decimals):
+    rng = np.random.default_rng(0)
+    halves = (np.floor(10 ** rng.uniform(0, 17, 300)) + 0.5) * 10.0 ** -min(decimals, 300)
+    near = [np.nextafter(halves, limit) for limit in (0, np.inf)]
+    values = np.concatenate([halves, *near, 10 ** rng.uniform(-30, 30, 500), [0, 1e308]])
+    expected = [round(value, decimals) for value in values.tolist()]
+    ones = np.ones((1, len(values)))
+    assert ridge_loss([[0]], ones, [0], values, decimals=decimals).tolist() == expected
+    assert [ridge_loss([[0]], [1], [0], v, decimals=decimals) for v in values] == expected
+
+
 @pytest.mark.parametrize(("decimals", "expected"), [(0, 6), (np.int8(2), 5.67), (-1, 10)])
 def test_decimals(decimals, expected):
     assert ridge_loss(B_X, B_W, B_Y, 0.5, decimals=decimals) == expected

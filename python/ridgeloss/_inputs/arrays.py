@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ridgeloss._inputs.libraries import is_instance
+from ridgeloss._inputs.libraries import is_a
 from ridgeloss._inputs.values import Column, describe, first_true
 from ridgeloss._types import Array
 
@@ -50,10 +50,10 @@ def _not_numbers(name: str | Column, what: object) -> TypeError:
 def _convert(name: str | Column, value: Any) -> Array:
     if isinstance(value, list | tuple):
         value = _keep_masks(value)
-    elif is_instance(value, "pandas", "Series") and isinstance(value.dtype, np.dtype):
+    elif is_a(value, "pandas.Series") and isinstance(value.dtype, np.dtype):
         return np.asarray(value.values)  # many times faster than converting the Series
     _refuse_hidden_meaning(name, value)
-    if is_instance(value, "torch", "Tensor") and str(value.dtype) == "torch.bfloat16":
+    if is_a(value, "torch.Tensor") and str(value.dtype) == "torch.bfloat16":
         value = value.float()  # NumPy has no such type
     try:
         return np.asarray(value)
@@ -66,7 +66,7 @@ def _convert(name: str | Column, value: Any) -> Array:
 def _keep_masks(rows: Any) -> Any:
     """np.asarray would drop the masks of a list's items."""
     one_of_each_type = dict(zip(map(type, rows), rows, strict=True)).values()
-    has_masks = any(is_instance(row, "numpy.ma", "MaskedArray") for row in one_of_each_type)
+    has_masks = any(is_a(row, "numpy.MaskedArray") for row in one_of_each_type)
     if has_masks and len({np.shape(row) for row in rows}) == 1:
         return np.ma.stack(rows)
     return rows
@@ -74,18 +74,16 @@ def _keep_masks(rows: Any) -> Any:
 
 def _refuse_hidden_meaning(name: str | Column, value: Any) -> None:
     """Refuse what np.asarray would turn into numbers that mean something else."""
-    if is_instance(value, "pandas", "Series", "Index") or is_instance(
-        value, "pandas.api.extensions", "ExtensionArray"
-    ):
+    if is_a(value, "pandas.Series", "pandas.Index", "pandas.ExtensionArray"):
         if value.dtype.kind not in REAL_KINDS and not _NUMBER_TYPE.match(str(value.dtype)):
             raise _not_numbers(name, value.dtype)
-    elif is_instance(value, "pyarrow", "Array", "ChunkedArray"):
+    elif is_a(value, "pyarrow.Array", "pyarrow.ChunkedArray"):
         if not _NUMBER_TYPE.match(str(value.type)):
             raise _not_numbers(name, value.type)
-    elif is_instance(value, "numpy.ma", "MaskedArray"):
+    elif is_a(value, "numpy.MaskedArray"):
         if value.dtype.names is None and np.ma.is_masked(value):
             raise ValueError(describe(name, first_true(np.ma.getmaskarray(value)), "masked"))
-    elif is_instance(value, "torch", "Tensor") and value.requires_grad:
+    elif is_a(value, "torch.Tensor") and value.requires_grad:
         raise ValueError(f"{name} tracks gradients, which would be lost; pass {name}.detach()")
 
 

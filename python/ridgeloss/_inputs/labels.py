@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ridgeloss._inputs.libraries import is_instance
+from ridgeloss._inputs.libraries import is_a
 
 
 def plain_labels(labels: Iterable[Any]) -> list[str | int]:
@@ -24,7 +24,7 @@ def first_difference(labels: Sequence[Any], expected: Sequence[Any]) -> str | No
 
 
 def _index_of(value: Any) -> Any:
-    return value.index if is_instance(value, "pandas", "Series", "DataFrame") else None
+    return value.index if is_a(value, "pandas.Series", "pandas.DataFrame") else None
 
 
 def _has_text(labels: Iterable[Any]) -> bool:

@@ -1,31 +1,26 @@
 """Recognising other libraries' objects without importing the libraries."""
 
-import sys
+from functools import lru_cache
 
 
-def is_instance(value: object, module: str, *classes: str) -> bool:
-    """No object can be of a class whose module has not been imported."""
-    loaded = sys.modules.get(module)
-    if loaded is not None:
-        for name in classes:
-            if isinstance(value, getattr(loaded, name, ())):
-                return True
-    return False
+@lru_cache(maxsize=256)
+def _lineage(kind: type) -> frozenset[str]:
+    return frozenset(f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in kind.__mro__)
+
+
+def is_a(value: object, *classes: str) -> bool:
+    """Like isinstance, for classes named as "package.Class"."""
+    kind: type = type(value)
+    return not _lineage(kind).isdisjoint(classes)
 
 
 def is_sparse(value: object) -> bool:
-    return is_instance(value, "scipy.sparse", "sparray", "spmatrix")
+    return is_a(value, "scipy.sparray", "scipy.spmatrix")
 
 
 def is_table(value: object) -> bool:
-    return (
-        is_instance(value, "pandas", "DataFrame")
-        or is_instance(value, "polars", "DataFrame")
-        or is_instance(value, "pyarrow", "Table", "RecordBatch")
-    )
+    return is_a(value, "pandas.DataFrame", "polars.DataFrame", "pyarrow.Table", "pyarrow.RecordBatch")
 
 
 def is_dask(value: object) -> bool:
-    return is_instance(value, "dask.array", "Array") or is_instance(
-        value, "dask.dataframe", "DataFrame", "Series"
-    )
+    return is_a(value, "dask.Array", "dask.DataFrame", "dask.Series")

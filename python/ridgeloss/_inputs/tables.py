@@ -12,7 +12,7 @@ import numpy as np
 
 from ridgeloss import _core
 from ridgeloss._inputs.arrays import REAL_KINDS, as_array
-from ridgeloss._inputs.libraries import is_instance
+from ridgeloss._inputs.libraries import is_a
 from ridgeloss._inputs.values import Column
 from ridgeloss._types import Array, Table
 
@@ -21,11 +21,19 @@ _SHORTEST_CHUNK = 512  # rows; shorter chunks take less time to copy than to lis
 
 def read_table(name: str, table: Any) -> tuple[Array | Table, Sequence[Any]]:
     """Return the table's values and its column names."""
-    if is_instance(table, "pandas", "DataFrame"):
+    if is_a(table, "pandas.DataFrame"):
         return _read_pandas(name, table), table.columns
-    if is_instance(table, "polars", "DataFrame"):
-        return _read_arrow(name, table, table.columns, _polars_batches(table)), table.columns
-    return _read_arrow(name, table, table.column_names, [table]), table.column_names
+    is_polars = is_a(table, "polars.DataFrame")
+    labels = table.columns if is_polars else table.column_names
+    blocks: list[Array] = []
+    for batch in _polars_batches(table) if is_polars else [table]:
+        views = _core.arrow_columns(batch.__arrow_c_stream__())
+        if views is None:  # there is a column to convert or to refuse
+            columns = table.get_columns() if is_polars else table.columns
+            blocks = [_as_column(name, *pair) for pair in zip(labels, columns, strict=True)]
+            break
+        blocks += views
+    return Table(table.shape, blocks, None), labels
 
 
 def stack_columns(table: Array | Table) -> Array:
@@ -67,26 +75,11 @@ def _in_order(positions: Array) -> bool:
 
 def _polars_batches(frame: Any) -> list[Any]:
     """Polars joins a frame's chunks when it exports it, in place. A slice per chunk avoids that."""
-    counts = frame.n_chunks("all")
-    most = max(counts, default=1)
-    if most == 1:
-        return [frame]
-    if frame.height < most * _SHORTEST_CHUNK:
+    count = frame.n_chunks() if frame.width else 1
+    if count == 1 or frame.height < count * _SHORTEST_CHUNK:
         return [frame.clone()]
-    lengths = frame.to_series(counts.index(most)).chunk_lengths()
+    lengths = frame.to_series().chunk_lengths()
     return list(map(frame.slice, accumulate(lengths, initial=0), lengths))
-
-
-def _read_arrow(name: str, table: Any, labels: Sequence[str], batches: list[Any]) -> Table:
-    blocks: list[Array] = []
-    for batch in batches:
-        columns = _core.arrow_columns(batch.__arrow_c_stream__())
-        if columns is None:  # a column to convert or to refuse
-            each = table.get_columns() if hasattr(table, "get_columns") else table.columns
-            blocks = [_as_column(name, *pair) for pair in zip(labels, each, strict=True)]
-            break
-        blocks += columns
-    return Table(table.shape, blocks, None)
 
 
 def _as_column(name: str, label: Any, values: Any) -> Array:

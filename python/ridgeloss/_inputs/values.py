@@ -41,6 +41,6 @@ def check_values(name: str, values: Array | float, *, may_be_negative: bool = Tr
     """Refuse bad values now. Where a pass over the data follows at once, the core does this."""
     values = np.asarray(values)
     good = np.isfinite(values) if may_be_negative else np.isfinite(values) & (values >= 0)
-    if np.count_nonzero(good) < values.size:
+    if 0 in good.tobytes():  # a third of the time of all() on a short array
         index = first_true(~good)
         raise ValueError(describe(name, index, cause_of(values[index]))) from None
