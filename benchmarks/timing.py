@@ -52,7 +52,7 @@ def run(race: Race, rounds: int) -> tuple[float, dict[str, float]]:
         for name, call in calls.items():
             count = max(1, int(SAMPLE / once[name]))
             time.sleep(PAUSE)
-            if once[name] < 0.5:
+            if once[name] < SAMPLE:
                 _sample(call, max(1, count // 2))  # wakes its threads and fills the caches
             times[name].append(_sample(call, count))
     ours = np.array(times.pop("ours"))

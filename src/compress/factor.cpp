@@ -38,10 +38,6 @@ double make_reflection(double& diagonal, double* values, size_t size) {
     return -head / reflected;
 }
 
-Out columns_of(Out tile, Range cols) {
-    return {tile.data + cols.begin * tile.stride, tile.stride, cols.size()};
-}
-
 }  // namespace
 
 /// A panel's reflections together are I + V T V', with T upper triangular (the compact WY form).
@@ -67,7 +63,7 @@ Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows, Pr
     const Kernels& kernel = kernels();
     Reflections result{{first, std::min(first + panel, order_)}};
     const size_t count = result.cols.size();
-    const Out columns = columns_of(tile, result.cols);
+    const Out columns = select(tile, result.cols);
     double* r = &r_[place(first, first)];
 
     for (size_t j = 0; j < count; ++j) {
@@ -77,15 +73,15 @@ Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows, Pr
         result.is_identity = false;
 
         // Products with the earlier v's extend T; those with the later columns update them.
-        double products[panel] = {};
-        kernel.dots(as_lines(as_input(columns), rows), {v, 0, 1}, {products, 0, 1}, ahead);
+        double products[panel];
+        kernel.dots(as_lines(as_input(columns), rows), {v, 0, 1}, {{products, 0, 1}, true}, ahead);
         for (size_t c = j + 1; c < count; ++c) {
             products[c] = -tau * (r[c * panel + j] + products[c]);
             r[c * panel + j] += products[c];
         }
         if (j + 1 < count) {
             kernel.combine(as_lines({v, 0, 1}, rows), {products + j + 1, 1, count - j - 1},
-                           columns_of(columns, {j + 1, count}), ahead);
+                           {select(columns, {j + 1, count}), false}, ahead);
         }
         for (size_t i = 0; i < j; ++i) {
             double sum = 0;
@@ -100,19 +96,20 @@ Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows, Pr
 void Factor::reflect(const Reflections& reflections, Range cols, Out tile, size_t rows, Prefetch& ahead) {
     if (reflections.is_identity) return;
     const Kernels& kernel = kernels();
-    const Lines v = as_lines(as_input(columns_of(tile, reflections.cols)), rows);
+    const Lines v = as_lines(as_input(select(tile, reflections.cols)), rows);
     const Lines t = as_lines({&reflections.t[0][0], panel, v.count}, panel);
 
     constexpr size_t step = combine_columns;  // they stay in L1 between the two products
     for_pieces(cols, step, [&](Range piece) {
-        const Out columns = columns_of(tile, piece);
+        const Out columns = select(tile, piece);
         double* r = &r_[place(reflections.cols.begin, piece.begin)];
-        alignas(64) double products[step * panel] = {}, updates[step * panel] = {};
-        kernel.add(products, piece.size() * panel, r);
-        kernel.dots(v, as_input(columns), {products, panel, piece.size()}, ahead);
-        kernel.combine(t, {products, panel, piece.size()}, {updates, panel, piece.size()}, ahead);
-        kernel.add(r, piece.size() * panel, updates);
-        kernel.combine(v, {updates, panel, piece.size()}, columns, ahead);
+        const size_t count = piece.size();
+        alignas(64) double products[step * panel], updates[step * panel];
+        std::copy_n(r, count * panel, products);
+        kernel.dots(v, as_input(columns), {{products, panel, count}, false}, ahead);
+        kernel.combine(t, {products, panel, count}, {{updates, panel, count}, true}, ahead);
+        kernel.add(r, count * panel, updates);
+        kernel.combine(v, {updates, panel, count}, {columns, false}, ahead);
     });
 }
 

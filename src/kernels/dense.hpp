@@ -38,6 +38,11 @@ RIDGELOSS_INLINE void fetch_for(size_t loads, Prefetch& ahead) {
     ahead.next += bytes;
 }
 
+RIDGELOSS_INLINE void put(const Target& to, size_t c, size_t at, Vec v) {
+    double* place = to.out.data + c * to.out.stride + at;
+    store(place, to.overwrite ? v : load(place) + v);
+}
+
 // ---- dots ----
 
 // A block of dot_lines x dot_columns sums leaves just enough registers for its operands.
@@ -45,7 +50,7 @@ constexpr size_t dot_lines = lanes > 4 ? lanes : 4;
 
 /// Count lines from `l` on, against Columns vectors. `along(step)` sweeps the lines' length.
 template <size_t Count, size_t Columns, class Source, class Along>
-RIDGELOSS_INLINE void dot_block(Source source, size_t l, In vectors, Out out, Prefetch& ahead,
+RIDGELOSS_INLINE void dot_block(Source source, size_t l, In vectors, Target to, Prefetch& ahead,
                                 Along along) {
     Vec total[Columns][Count] = {};
     along([&](size_t at, auto mask, size_t offset) {
@@ -66,27 +71,29 @@ RIDGELOSS_INLINE void dot_block(Source source, size_t l, In vectors, Out out, Pr
     });
     RIDGELOSS_UNROLL
     for (size_t c = 0; c < Columns; ++c) {
-        double* to = out.data + c * out.stride + l;
         // Summing a vector's worth of lines together is what makes short lines fast.
         if constexpr (Count >= lanes) {
             RIDGELOSS_UNROLL
-            for (size_t i = 0; i < Count; i += lanes) add_to(to + i, sums(total[c] + i));
+            for (size_t i = 0; i < Count; i += lanes) put(to, c, l + i, sums(total[c] + i));
         } else {
             RIDGELOSS_UNROLL
-            for (size_t i = 0; i < Count; ++i) to[i] += sum(total[c][i]);
+            for (size_t i = 0; i < Count; ++i) {
+                double& place = to.out.data[c * to.out.stride + l + i];
+                place = to.overwrite ? sum(total[c][i]) : place + sum(total[c][i]);
+            }
         }
     }
 }
 
 /// Lines `l` onward, Count at a time and the rest in smaller blocks.
 template <size_t Count, size_t Columns, class Source>
-RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, const Lines& lines, In vectors, Out out,
+RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, const Lines& lines, In vectors, Target to,
                                   Prefetch& cursor) {
     const size_t count = lines.count, length = lines.length;
     Prefetch ahead = cursor;
     const auto run = [&](auto along) {
         for (; l + Count <= count; l += Count) {
-            dot_block<Count, Columns>(source, l, vectors, out, ahead, along);
+            dot_block<Count, Columns>(source, l, vectors, to, ahead, along);
         }
     };
     const auto run_sweeping = [&](size_t offset) {
@@ -109,7 +116,7 @@ RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, const Lines& lines, I
     }
     cursor = ahead;
     if constexpr (Count > 1) {
-        if (l < count) dot_blocks<Count / 2, Columns>(source, l, lines, vectors, out, cursor);
+        if (l < count) dot_blocks<Count / 2, Columns>(source, l, lines, vectors, to, cursor);
     }
 }
 
@@ -120,20 +127,20 @@ RIDGELOSS_INLINE void skip(Runs<T>& runs, size_t count) {
 }
 
 template <size_t Columns, class Source>
-void dot_columns_from(Source source, const Lines& lines, In vectors, Out out, Prefetch& ahead) {
-    while (out.count >= Columns) {
-        dot_blocks<dot_lines, Columns>(source, 0, lines, vectors, out, ahead);
-        if (out.count == Columns) return;
+void dot_columns_from(Source source, const Lines& lines, In vectors, Target to, Prefetch& ahead) {
+    while (to.out.count >= Columns) {
+        dot_blocks<dot_lines, Columns>(source, 0, lines, vectors, to, ahead);
+        if (to.out.count == Columns) return;
         skip(vectors, Columns);
-        skip(out, Columns);
+        skip(to.out, Columns);
     }
-    if constexpr (Columns > 1) dot_columns_from<Columns - 1>(source, lines, vectors, out, ahead);
+    if constexpr (Columns > 1) dot_columns_from<Columns - 1>(source, lines, vectors, to, ahead);
 }
 
-void dots(const Lines& lines, const In& vectors, const Out& out, Prefetch& ahead) {
+void dots(const Lines& lines, const In& vectors, const Target& to, Prefetch& ahead) {
     with_source(lines, [&](auto source) {
         constexpr size_t columns = takes_blocks<decltype(source)> ? dot_columns : 1;
-        dot_columns_from<columns>(source, lines, vectors, out, ahead);
+        dot_columns_from<columns>(source, lines, vectors, to, ahead);
     });
 }
 
@@ -145,7 +152,7 @@ constexpr size_t strip_vectors = registers / 8;
 /// A strip of Vectors vectors at offset `at` of every line, the last loaded under `mask`.
 template <size_t Vectors, size_t Columns, class Source, class LastMask>
 RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, LastMask mask,
-                                    In coefficients, Out out, Prefetch& ahead) {
+                                    In coefficients, Target to, Prefetch& ahead) {
     // With few sums, alternate lines go to separate ones, to hide the latency of fma.
     constexpr size_t ways = Vectors * Columns < 4 ? 4 / (Vectors * Columns) : 1;
     Vec total[ways][Columns][Vectors] = {};
@@ -180,16 +187,8 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
         }
     }
     fetch_for((count - l) * Vectors, ahead);
-    if constexpr (Columns <= 3) {
-        RIDGELOSS_UNROLL
-        for (size_t i = 0; i < group - 1; ++i) {
-            if (l + i >= count) break;
-            add_line(l + i, i % ways);
-        }
-    } else {
-        RIDGELOSS_ROLLED
-        for (; l < count; ++l) add_line(l, 0);
-    }
+    RIDGELOSS_ROLLED
+    for (; l < count; ++l) add_line(l, 0);
     RIDGELOSS_UNROLL
     for (size_t c = 0; c < Columns; ++c) {
         RIDGELOSS_UNROLL
@@ -198,7 +197,7 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
             for (size_t way = 1; way < ways; ++way) {
                 total[0][c][v] = total[0][c][v] + total[way][c][v];
             }
-            add_to(out.data + c * out.stride + at + v * lanes, total[0][c][v]);
+            put(to, c, at + v * lanes, total[0][c][v]);
         }
     }
 }
@@ -206,45 +205,77 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
 /// Offsets `at` onward, in strips of Vectors vectors and the rest in narrower ones.
 template <size_t Vectors, size_t Columns, class Source>
 RIDGELOSS_FLATTEN void combine_strips(Source source, size_t at, const Lines& lines, In coefficients,
-                                      Out out, Prefetch& cursor) {
+                                      Target to, Prefetch& cursor) {
     const size_t count = lines.count, length = lines.length;
     Prefetch ahead = cursor;
     for (; at + Vectors * lanes <= length; at += Vectors * lanes) {
-        combine_strip<Vectors, Columns>(source, count, at, Whole{}, coefficients, out, ahead);
+        combine_strip<Vectors, Columns>(source, count, at, Whole{}, coefficients, to, ahead);
     }
     if (length - at > (Vectors - 1) * lanes) {
         const Mask last = first_lanes(length - at - (Vectors - 1) * lanes);
-        combine_strip<Vectors, Columns>(source, count, at, last, coefficients, out, ahead);
+        combine_strip<Vectors, Columns>(source, count, at, last, coefficients, to, ahead);
         at = length;
     }
     cursor = ahead;
     if constexpr (Vectors > 1) {
         constexpr size_t narrower = Columns == 1 ? Vectors - 1 : 1;
         if (at < length) {
-            combine_strips<narrower, Columns>(source, at, lines, coefficients, out, cursor);
+            combine_strips<narrower, Columns>(source, at, lines, coefficients, to, cursor);
         }
     }
 }
 
+/// For one column and at most Count long lines, whose addresses and factors fit in registers. With
+/// nothing else in the loop, more loads are in flight, which is worth a fifth of the bandwidth.
+template <size_t Count, class Source>
+RIDGELOSS_FLATTEN void combine_few(Source source, const Lines& lines, const double* coefficients,
+                                   Target to, Prefetch& cursor) {
+    if constexpr (Count > 1) {
+        if (lines.count < Count) {
+            return combine_few<Count - 1>(source, lines, coefficients, to, cursor);
+        }
+    }
+    std::decay_t<decltype(source[0])> line[Count];
+    Vec factor[Count];
+    for (size_t l = 0; l < Count; ++l) {
+        line[l] = source[l];
+        factor[l] = splat(coefficients[l]);
+    }
+    Prefetch ahead = cursor;
+    constexpr size_t ways = 2;
+    sweep<ways>(lines.length, [&](size_t at, auto mask, size_t way) {
+        if (way == 0) fetch_for(ways * Count, ahead);
+        Vec total = load(line[0] + at, mask) * factor[0];
+        RIDGELOSS_UNROLL
+        for (size_t l = 1; l < Count; ++l) total = fma(load(line[l] + at, mask), factor[l], total);
+        put(to, 0, at, total);
+    });
+    cursor = ahead;
+}
+
 template <size_t Columns, class Source>
-void combine_columns_from(Source source, const Lines& lines, In coefficients, Out out,
+void combine_columns_from(Source source, const Lines& lines, In coefficients, Target to,
                           Prefetch& ahead) {
     constexpr size_t vectors = Columns <= 2 ? 4 : strip_vectors;
-    while (out.count >= Columns) {
-        combine_strips<vectors, Columns>(source, 0, lines, coefficients, out, ahead);
-        if (out.count == Columns) return;
+    while (to.out.count >= Columns) {
+        if (Columns == 1 && lines.count > 0 && lines.count <= 8 && lines.length > 4 * lanes) {
+            combine_few<8>(source, lines, coefficients.data, to, ahead);
+        } else {
+            combine_strips<vectors, Columns>(source, 0, lines, coefficients, to, ahead);
+        }
+        if (to.out.count == Columns) return;
         skip(coefficients, Columns);
-        skip(out, Columns);
+        skip(to.out, Columns);
     }
     if constexpr (Columns > 1) {
-        combine_columns_from<Columns - 1>(source, lines, coefficients, out, ahead);
+        combine_columns_from<Columns - 1>(source, lines, coefficients, to, ahead);
     }
 }
 
-void combine(const Lines& lines, const In& coefficients, const Out& out, Prefetch& ahead) {
+void combine(const Lines& lines, const In& coefficients, const Target& to, Prefetch& ahead) {
     with_source(lines, [&](auto source) {
         constexpr size_t columns = takes_blocks<decltype(source)> ? combine_columns : 1;
-        combine_columns_from<columns>(source, lines, coefficients, out, ahead);
+        combine_columns_from<columns>(source, lines, coefficients, to, ahead);
     });
 }
 

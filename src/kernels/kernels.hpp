@@ -41,6 +41,12 @@ struct Runs {
 using In = Runs<const double>;
 using Out = Runs<double>;
 
+/// Where a product goes.
+struct Target {
+    Out out;
+    bool overwrite;  ///< rather than add to what is there
+};
+
 /// Memory to fetch while computing on something else, in either of two ways.
 struct Prefetch {
     std::uintptr_t next;  ///< one run of memory, at `step` bytes per vector loaded
@@ -80,9 +86,9 @@ struct Kernels {
     const char* name;
 
     /// out[c][l] += lines[l] . vectors[c]
-    void (*dots)(const Lines& lines, const In& vectors, const Out& out, Prefetch& ahead);
+    void (*dots)(const Lines& lines, const In& vectors, const Target& to, Prefetch& ahead);
     /// out[c] += sum over l of coefficients[c][l] * lines[l]
-    void (*combine)(const Lines& lines, const In& coefficients, const Out& out, Prefetch& ahead);
+    void (*combine)(const Lines& lines, const In& coefficients, const Target& to, Prefetch& ahead);
 
     /// dots and combine with `width` columns interleaved, 1 or a multiple of max_lanes. They return
     /// false at an index that is out of range.
@@ -91,6 +97,7 @@ struct Kernels {
                            double* out);
 
     /// Writes weight * (prediction + intercept - target) to `out`, which may be the prediction.
+    /// If it is null, only the squares are summed.
     ResidualSums (*residual)(const ResidualInput& input, double* out);
     /// NaN if a weight is negative.
     double (*sum_of_weights)(const double* weights, size_t size);

@@ -23,8 +23,10 @@ RIDGELOSS_INLINE ResidualSums sum_residuals(const ResidualInput& in, double* out
         // The weight comes first, so that a zero weight is never applied to an overflowed square.
         const Vec weighted = (in.weight ? scale * stream(in.weight) : scale) * r;
         squares[way] = fma(weighted, r, squares[way]);
-        residuals[way] = fma(weighted, one, residuals[way]);
-        store(out + at, weighted);
+        if (out) {
+            residuals[way] = fma(weighted, one, residuals[way]);
+            store(out + at, weighted);
+        }
     });
     return {sum(squares), sum(residuals)};
 }
@@ -33,7 +35,8 @@ RIDGELOSS_FLATTEN ResidualSums residual(const ResidualInput& input, double* out)
     const ResidualInput in = input;  // a local copy cannot be changed by the stores
     // NOLINTBEGIN(bugprone-branch-clone): the usual cases get loops of their own, free of branches
     if (in.target && !in.intercept_column) {
-        return in.weight ? sum_residuals(in, out) : sum_residuals(in, out);
+        if (out) return in.weight ? sum_residuals(in, out) : sum_residuals(in, out);
+        return in.weight ? sum_residuals(in, nullptr) : sum_residuals(in, nullptr);
     }
     // NOLINTEND(bugprone-branch-clone)
     return sum_residuals(in, out);

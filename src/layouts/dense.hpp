@@ -91,6 +91,11 @@ Runs<T> from(Runs<T> runs, size_t offset) {
     return {runs.data + offset, runs.stride, runs.count};
 }
 
+template <class T>
+Runs<T> select(Runs<T> runs, Range which) {
+    return {runs.data + which.begin * runs.stride, runs.stride, which.size()};
+}
+
 /// A stride for runs of `length`: an odd number of cache lines, so that the same place in
 /// successive runs never falls in the same cache set.
 constexpr size_t padded(size_t length) { return (divide_up(length, max_lanes) | 1) * max_lanes; }

@@ -13,22 +13,23 @@ public:
     DenseLayout(const Pass& pass, const Source& x, Range cols, In w, const Tiling& tiling, Worker& worker)
         : pass_(pass), x_(x), cols_(cols), w_(w), tiling_(tiling), worker_(worker) {}
 
-    void predict(Range rows, Out predictions) {
-        if (tiling_.prefetch) ahead_ = next_tile(x_, rows);
+    void predict(Range rows, Range columns, Out predictions) {
+        if (m_ == 0) std::fill_n(predictions.data, predictions.count * predictions.stride, 0.0);
+        if (tiling_.prefetch && columns.begin == 0) ahead_ = next_tile(x_, rows);
         const auto product = by_row() ? kernel_.dots : kernel_.combine;
-        for_slices(rows, [&](const Lines& lines, size_t j) {
-            product(lines, from(w_, j - cols_.begin), predictions, ahead_);
+        for_slices(rows, columns.size(), [&](const Lines& lines, size_t j) {
+            product(lines, from(select(w_, columns), j - cols_.begin), {predictions, j == cols_.begin}, ahead_);
         });
     }
 
-    void back_project(Range rows, In residuals, double* sums) {
+    void back_project(Range rows, Range columns, In residuals, double* sums) {
         const auto product = by_row() ? kernel_.combine : kernel_.dots;
-        for_slices(rows, [&](const Lines& lines, size_t j) {
+        for_slices(rows, columns.size(), [&](const Lines& lines, size_t j) {
             // The hardware fetches columns well while predicting, but would leave memory idle now.
             if (tiling_.prefetch && tiling_.order == Tiling::Order::columns) {
                 ahead_.offset = lines.length * (lines.kind == Lines::Kind::floats ? 4 : 8);
             }
-            product(lines, residuals, {sums + j, padded(m_), residuals.count}, ahead_);
+            product(lines, residuals, {select(Out{sums + j, padded(m_), 0}, columns), false}, ahead_);
         });
     }
 
@@ -36,13 +37,13 @@ private:
     [[nodiscard]] bool by_row() const { return tiling_.order == Tiling::Order::rows; }
 
     template <class Use>
-    void for_slices(Range rows, Use use) {
+    void for_slices(Range rows, size_t k, Use use) {
         for_pieces(cols_, tiling_.slice_cols, [&](Range cols) {
             // A tile of one slice is still there from the prediction.
             if (rows.begin != loaded_row_ || cols.size() < cols_.size()) lines_ = load(x_, rows, cols);
             loaded_row_ = rows.begin;
             use(lines_, cols.begin);
-            worker_.progress(rows.size() * work_per_row(cols.size(), pass_.w.cols));
+            worker_.progress(rows.size() * work_per_row(cols.size(), k));
         });
     }
 
@@ -100,27 +101,27 @@ struct WideLayout {
     const Tiling& tiling;
     Worker& caller;
 
-    void predict(Range rows, Out predictions) {
+    void predict(Range rows, Range columns, Out predictions) {
         const size_t size = predictions.count * predictions.stride;
         const auto predict_block = [&](size_t block, Worker& worker) {
             Addends part(size);
             Buffer w_copy;
-            const Dense w = slice(pass.w, cols_of(block), {0, pass.w.cols});
+            const Dense w = slice(pass.w, cols_of(block), columns);
             DenseLayout layout(pass, x, cols_of(block), read_columns(w, w_copy), tiling, worker);
             const Out out{part.values.data(), predictions.stride, predictions.count};
             for_pieces(rows, tiling.tile_rows,
-                       [&](Range tile) { layout.predict(tile, from(out, tile.begin)); });
+                       [&](Range tile) { layout.predict(tile, columns, from(out, tile.begin)); });
             return part;
         };
         const Addends all = reduce_blocks(blocks(rows), size, caller, predict_block);
         std::copy_n(all.values.data(), size, predictions.data);
     }
 
-    void back_project(Range rows, In residuals, double* sums) {
+    void back_project(Range rows, Range columns, In residuals, double* sums) {
         run_blocks(blocks(rows), caller, [&](size_t block, Worker& worker) {
             DenseLayout layout(pass, x, cols_of(block), {}, tiling, worker);
             for_pieces(rows, tiling.tile_rows, [&](Range tile) {
-                layout.back_project(tile, from(residuals, tile.begin), sums);
+                layout.back_project(tile, columns, from(residuals, tile.begin), sums);
             });
         });
     }
@@ -140,7 +141,7 @@ Sums sum_blocks(const Pass& pass, const Source& x, size_t n, const Tiling& tilin
     const size_t gradient_size = pass.wants_gradient ? k * padded(m) : 0;
     if (tiling.block_cols > 0) {
         WideLayout<Source> layout{pass, x, tiling, caller};
-        return sum_rows(pass, layout, {0, n}, n, gradient_size);
+        return sum_rows(pass, layout, {0, n}, {n}, gradient_size);
     }
 
     Buffer w_copy;
@@ -150,7 +151,7 @@ Sums sum_blocks(const Pass& pass, const Source& x, size_t n, const Tiling& tilin
         DenseLayout layout(pass, x, {0, m}, w, tiling, worker);
         const Range rows = Range{0, n}.piece(block, tiling.block_rows);
         worker.progress(rows.size() * work_per_row(0, k));
-        return sum_rows(pass, layout, rows, tiling.tile_rows, gradient_size);
+        return sum_rows(pass, layout, rows, {tiling.tile_rows, tiling.tile_columns}, gradient_size);
     };
     const Blocks blocks{divide_up(n, tiling.block_rows), n * work_per_row(m, k)};
     return reduce_blocks(blocks, gradient_size, caller, sum_block);

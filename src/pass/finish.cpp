@@ -31,7 +31,7 @@ Sums finish_features(const Sums& sums, double divisor, const Model& model, Range
         for (size_t c = 0; c < count; ++c) {
             in.prediction = w.data + c * w.stride;
             in.weight_scale = value_for(model.alpha, columns.begin + c);
-            penalties.add_residuals(c, kernel.residual(in, slopes));
+            penalties.add_residuals(c, kernel.residual(in, gradient.size > 0 ? slopes : nullptr));
             if (gradient.size == 0) continue;
 
             const double* sum = sums.gradient.data() + features.begin * feature_stride + c * column_stride;

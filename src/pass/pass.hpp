@@ -2,8 +2,10 @@
 // gradient, back-projects the residual while the tile is still in cache. A layout supplies the
 // first and the last step, as a class with
 //
-//   void predict(Range rows, Out predictions)                   adds X[rows] w
-//   void back_project(Range rows, In residuals, double* sums)   adds X[rows]' residuals
+//   void predict(Range rows, Range columns, Out predictions)
+//       writes X[rows] w[:, columns]
+//   void back_project(Range rows, Range columns, In residuals, double* sums)
+//       adds X[rows]' residuals to those columns of the sums
 #pragma once
 
 #include "layouts/dense.hpp"
@@ -76,21 +78,21 @@ private:
     Buffer scalars_;  // Compensated sums, as pairs of doubles
 };
 
+/// How much the three steps take at a time. Layouts that are given all columns ignore them.
+struct Tile {
+    size_t rows;
+    size_t columns = max_pass_columns;
+};
+
 /// The pass over one block of rows.
 template <class Layout>
-Sums sum_rows(const Pass& pass, Layout& layout, Range block, size_t tile_rows,
-              size_t gradient_size) {
+Sums sum_rows(const Pass& pass, Layout& layout, Range block, Tile tile, size_t gradient_size) {
     const Kernels& kernel = kernels();
     const Data& data = pass.data;
-    const size_t k = pass.w.cols;
-    Sums sums(k, gradient_size);
-    Buffer tile, target_copy, weight_copy, intercept_copy;
+    Sums sums(pass.w.cols, gradient_size);
+    Buffer scratch, target_copy, weight_copy, intercept_copy;
 
-    for_pieces(block, tile_rows, [&](Range rows) {
-        const Out values = make_runs(tile, k, rows.size());
-        std::fill_n(values.data, k * values.stride, 0.0);
-        layout.predict(rows, values);
-
+    for_pieces(block, tile.rows, [&](Range rows) {
         ResidualInput in{};
         in.size = rows.size();
         in.weight_scale = pass.weight_scale;
@@ -100,16 +102,25 @@ Sums sum_rows(const Pass& pass, Layout& layout, Range block, size_t tile_rows,
         }
         sums.add_weight(in.weight ? kernel.sum_of_weights(in.weight, in.size)
                                   : static_cast<double>(in.size));
-        const In y = pass.y ? read_columns(slice(*pass.y, rows, {0, pass.y->cols}), target_copy) : In{};
-        for (size_t c = 0; c < k; ++c) {
-            double* column = values.data + c * values.stride;
-            in.prediction = column;
-            in.target = y.count > 1 ? y.data + c * y.stride : y.data;
-            in.intercept = pass.intercepts[c];
-            sums.add_residuals(c, kernel.residual(in, column));
-        }
+        In y{};
+        if (pass.y) y = read_columns(slice(*pass.y, rows, {0, pass.y->cols}), target_copy);
 
-        if (pass.wants_gradient) layout.back_project(rows, as_input(values), sums.gradient.data());
+        for_pieces({0, pass.w.cols}, tile.columns, [&](Range columns) {
+            const Out values = make_runs(scratch, columns.size(), rows.size());
+            layout.predict(rows, columns, values);
+
+            for (size_t c = columns.begin; c < columns.end; ++c) {
+                double* run = values.data + (c - columns.begin) * values.stride;
+                in.prediction = run;
+                in.target = y.count > 1 ? y.data + c * y.stride : y.data;
+                in.intercept = pass.intercepts[c];
+                sums.add_residuals(c, kernel.residual(in, pass.wants_gradient ? run : nullptr));
+            }
+
+            if (pass.wants_gradient) {
+                layout.back_project(rows, columns, as_input(values), sums.gradient.data());
+            }
+        });
     });
     return sums;
 }

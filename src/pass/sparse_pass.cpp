@@ -56,10 +56,10 @@ struct Interleaved : Addends {
     Interleaved(size_t count, size_t columns) : Addends(count * columns), width(columns) {}
 
     // As a layout, it holds predictions made beforehand, and keeps the residuals for afterwards.
-    void predict(Range rows, Out predictions) {
+    void predict(Range rows, Range /*columns*/, Out predictions) {
         deinterleave(values.data() + rows.begin * width, rows.size(), width, predictions);
     }
-    void back_project(Range rows, In residuals, double* /*sums*/) {
+    void back_project(Range rows, Range /*columns*/, In residuals, double* /*sums*/) {
         interleave(residuals, rows.size(), width, values.data() + rows.begin * width);
     }
 };
@@ -81,13 +81,13 @@ public:
     CsrLayout(const Sparse& x, const double* w, size_t width, Interleaved* kept, Worker& worker)
         : x_(x), w_(w), width_(width), kept_(kept), worker_(worker) {}
 
-    void predict(Range rows, Out predictions) {
+    void predict(Range rows, Range /*columns*/, Out predictions) {
         sparse_dots(x_, rows, w_, width_, tile_.zeros(rows.size() * width_), worker_);
         deinterleave(tile_.data(), rows.size(), width_, predictions);
     }
 
-    void back_project(Range rows, In residuals, double* sums) {
-        if (kept_) return kept_->back_project(rows, residuals, sums);
+    void back_project(Range rows, Range columns, In residuals, double* sums) {
+        if (kept_) return kept_->back_project(rows, columns, residuals, sums);
         interleave(residuals, rows.size(), width_, tile_.data());
         sparse_combine(x_, rows, tile_.data(), width_, sums, worker_);
     }
@@ -113,7 +113,7 @@ Sums sum_csr(const Pass& pass, const Sparse& x, const double* w, size_t width, W
     const auto blocks = plan_blocks(x, features, tile_rows);
     const auto sum_block = [&](size_t block, Worker& worker) {
         CsrLayout layout(x, w, width, afterwards ? &residuals : nullptr, worker);
-        return sum_rows(pass, layout, blocks[block], tile_rows, features * width);
+        return sum_rows(pass, layout, blocks[block], {tile_rows}, features * width);
     };
     Sums sums = reduce_blocks({blocks.size(), work_of(x, width)}, features * width, caller, sum_block);
     if (afterwards) sums.gradient = combine_all(x, residuals.values.data(), width, caller).values;
@@ -127,7 +127,7 @@ Sums sum_csc(const Pass& pass, const Sparse& x, const double* w, size_t width, W
     constexpr size_t block_rows = 128 * inline_run;
     const auto sum_block = [&](size_t block, Worker& worker) {
         worker.progress(4 * block_rows * width);
-        return sum_rows(pass, rows, Range{0, x.rows}.piece(block, block_rows), inline_run, 0);
+        return sum_rows(pass, rows, Range{0, x.rows}.piece(block, block_rows), {inline_run}, 0);
     };
     Sums sums = reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * width}, 0, caller, sum_block);
     if (!pass.wants_gradient) return sums;

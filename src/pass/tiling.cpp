@@ -2,8 +2,6 @@
 
 #include <cstdlib>
 
-#include "pass/pass.hpp"
-
 namespace ridgeloss::detail {
 namespace {
 
@@ -39,13 +37,17 @@ Tiling with_blocks(Tiling tiling, size_t n, size_t m, size_t k) {
     const size_t largest_tile = tiling.order == Order::rows      ? 1 << 13
                                 : tiling.order == Order::columns ? 1 << 20
                                                                  : 1 << 15;
-    tiling.prefetch = n * m > size_t{1} << 20 && tiling.tile_rows * m <= largest_tile;
+    const size_t cached = tiling.order == Order::packed ? 1 << 16 : 1 << 20;
+    tiling.prefetch = n * m > cached && tiling.tile_rows * m <= largest_tile;
     return tiling;
 }
 
 Tiling by_columns(size_t m, size_t k) {
-    // A strip of 32 rows of a packed slice stays in L1.
-    if (k >= least_packed_columns) return {Order::packed, m <= 32 ? 256U : 128U, 128};
+    if (k >= least_packed_columns) {
+        // A tile of one slice is packed once, and then its predictions can be few enough for L1.
+        constexpr size_t slice = 128;
+        return {Order::packed, m <= 32 ? 256U : 128U, slice, m <= slice ? combine_columns : k};
+    }
     // Runs of 8 kB are what it takes for memory to reach its speed.
     return {Order::columns, 1024, column_slice};
 }

@@ -2,7 +2,7 @@
 // kernels. All of it follows from the shapes and strides, never from the thread count.
 #pragma once
 
-#include "layouts/dense.hpp"
+#include "pass/pass.hpp"
 
 namespace ridgeloss::detail {
 
@@ -15,6 +15,7 @@ struct Tiling {
     Order order;
     size_t tile_rows;
     size_t slice_cols;
+    size_t tile_columns = max_pass_columns;  ///< of w
     size_t block_rows = 0;
     size_t block_cols = 0;  ///< unless 0, threads share the columns, and all rows are one block
     bool prefetch = false;
