@@ -31,9 +31,10 @@ RIDGELOSS_INLINE void fetch_ahead(const T* entries) {
 }
 
 /// Calls `use(entry, value, index)` for each entry. It fetches later values, and leaves the later
-/// indices to the loop over lines, so that memory is busy during both.
+/// indices to the loop over lines, so that memory is busy during both. If `target` is not
+/// null, it also fetches the places in it that later entries index.
 template <class Index, class Use>
-RIDGELOSS_INLINE bool for_entries(const SparseLines& lines, const Index* indices, Use use) {
+RIDGELOSS_INLINE bool for_entries(const SparseLines& lines, const Index* indices, const double* target, Use use) {
     const size_t size = lines.bounds[lines.count], limit = lines.index_limit;
     const double* values = lines.values;
     const auto visit = [&](size_t e) {
@@ -42,10 +43,16 @@ RIDGELOSS_INLINE bool for_entries(const SparseLines& lines, const Index* indices
         use(e, values[e], index);
         return true;
     };
-    constexpr size_t group = 8;
+    constexpr size_t group = 8, lookahead = 96;
     size_t e = 0;
     for (; e + group <= size; e += group) {
         fetch_ahead<group>(values + e);
+        if (target && e + lookahead + group <= size) {
+            RIDGELOSS_UNROLL
+            for (size_t i = 0; i < group; ++i) {
+                prefetch_beyond(target, indices[e + lookahead + i] * sizeof(double));
+            }
+        }
         RIDGELOSS_UNROLL
         for (size_t i = 0; i < group; ++i) {
             if (!visit(e + i)) return false;
@@ -63,7 +70,7 @@ RIDGELOSS_FLATTEN bool gather_one(const SparseLines& lines, const Index* indices
     const auto gather = [&](size_t e, double value, size_t index) {
         products[e] = value * vector[index];
     };
-    if (!for_entries(lines, indices, gather)) return false;
+    if (!for_entries(lines, indices, nullptr, gather)) return false;
     for (size_t e = 0; e < line_step; ++e) products[lines.bounds[lines.count] + e] = 0;
 
     // A product that is not finite also spoils the lines before it, but that call fails anyway.
@@ -110,7 +117,9 @@ bool scatter_one(const SparseLines& lines, const Index* indices, const double* c
             e += line_step;
         } while (e < end);
     }
-    return for_entries(lines, indices, [&](size_t e, double value, size_t index) {
+    // Unlike loads, stores that miss L2 do not overlap well without help.
+    const bool is_large = lines.index_limit > size_t{1} << 17;
+    return for_entries(lines, indices, is_large ? out : nullptr, [&](size_t e, double value, size_t index) {
         out[index] += value * factors[e];
     });
 }

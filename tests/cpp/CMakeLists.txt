@@ -1,0 +1,37 @@
+set(sources test_errors.cpp test_execution.cpp test_results.cpp main.cpp)
+add_library(ridgeloss_test_objects OBJECT ${sources})
+target_link_libraries(ridgeloss_test_objects PUBLIC ridgeloss::ridgeloss Threads::Threads)
+
+add_executable(ridgeloss_tests)
+target_link_libraries(ridgeloss_tests PRIVATE ridgeloss_test_objects)
+foreach(isa avx512 avx2 baseline)
+  add_test(NAME up_to_${isa} COMMAND ridgeloss_tests)
+  set_tests_properties(up_to_${isa} PROPERTIES ENVIRONMENT RIDGELOSS_ISA=${isa})
+endforeach()
+
+# The same tests on another form of the baseline kernels, which the linker takes in place of the
+# library's own.
+function(test_other_baseline name)
+  add_executable(${name})
+  ridgeloss_add_kernels(${name} baseline)
+  target_compile_definitions(${name}_baseline PRIVATE ${ARGN})
+  target_compile_options(${name}_baseline PRIVATE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-Wno-psabi>)
+  target_link_libraries(${name} PRIVATE ridgeloss_test_objects)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT RIDGELOSS_ISA=baseline)
+endfunction()
+
+option(RIDGELOSS_TEST_VECTOR_FORMS "Also test eight lanes without AVX-512, and MSVC's vectors" ON)
+if(RIDGELOSS_TEST_VECTOR_FORMS)
+  test_other_baseline(eight_lanes RIDGELOSS_LANES=8)
+  test_other_baseline(plain_vectors RIDGELOSS_PLAIN_VECTORS)
+endif()
+
+if(RIDGELOSS_X86 AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  foreach(isa avx2 avx512)
+    add_test(NAME ${isa}_shares_no_code COMMAND ${CMAKE_NM} --defined-only --extern-only
+                                                $<TARGET_OBJECTS:ridgeloss_${isa}>)
+    set_tests_properties(${isa}_shares_no_code PROPERTIES PASS_REGULAR_EXPRESSION ${isa}_kernels
+                                                          FAIL_REGULAR_EXPRESSION " [TW] _Z")
+  endforeach()
+endif()

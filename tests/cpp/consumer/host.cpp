@@ -1,0 +1,3 @@
+bool plugin_finds_nan();
+
+int main() { return plugin_finds_nan() ? 0 : 1; }
