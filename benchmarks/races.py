@@ -62,7 +62,9 @@ def loss(
     task = Task(X, w, rng.normal(size=(n, k) if targets else n), gradient=gradient)
     if weighted:
         task.weights, task.intercept = rng.random(n), 0.0 if gradient or objective else 0.5
-    race = Race(_ours(task, X, objective), {"SciPy" if sp.issparse(X) else "NumPy": rivals.numpy(task)})
+    race = Race(
+        _ours(task, X, objective), {"SciPy" if sp.issparse(X) else "NumPy": rivals.numpy(task)}
+    )
     race.rivals |= {name: call for name in others if (call := rivals.OPTIONAL[name](task))}
     if not sp.issparse(X) and X.nbytes > 2**26 and not k:
         race.yardsticks["plain read"] = rivals.plain_read(task)
@@ -75,7 +77,9 @@ def make_table(n: int, m: int, library: str, chunked: bool = False) -> Any:
     dtypes = ["f8", "f4", "i8", "i4"]
     columns = {f"x{j}": (rng.normal(size=n) * 100).astype(dtypes[j % 4]) for j in range(m)}
     if not chunked:
-        return {"pandas": pd.DataFrame, "Polars": pl.DataFrame, "PyArrow": pa.table}[library](columns)
+        return {"pandas": pd.DataFrame, "Polars": pl.DataFrame, "PyArrow": pa.table}[library](
+            columns
+        )
     text = io.BytesIO()
     pl.DataFrame(columns).write_csv(text)
     text.seek(0)
@@ -113,7 +117,8 @@ def minimizer(others: Names, n: int, m: int) -> Iterator[Race]:
         return call
 
     race = Race(
-        lambda: RidgeObjective(X, y, ALPHA, fit_intercept=True).minimizer(), {"Ridge.fit": fit(Ridge)}
+        lambda: RidgeObjective(X, y, ALPHA, fit_intercept=True).minimizer(),
+        {"Ridge.fit": fit(Ridge)},
     )
     if "scikit-learn" in others:
         from sklearnex.linear_model import Ridge as IntelRidge
@@ -165,7 +170,9 @@ def cross_validation(_: Names, n: int, m: int) -> Iterator[Race]:
         errors = 0
         for fold in folds:
             rest = [other for other in folds if other is not fold]
-            errors += fold(RidgeObjective.from_batches(rest, alphas, fit_intercept=True).minimizer())
+            errors += fold(
+                RidgeObjective.from_batches(rest, alphas, fit_intercept=True).minimizer()
+            )
         best = alphas[np.argmin(errors)] * 0.8  # RidgeCV refits with the same total penalty
         return RidgeObjective.from_batches(folds, best, fit_intercept=True).minimizer()[:-1]
 

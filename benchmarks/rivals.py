@@ -26,7 +26,14 @@ class Task:
 def numpy(task: Task, X: Any = None) -> Call:
     """Also SciPy's form, if X is sparse."""
     X = task.X if X is None else X
-    w, y, s, b, gradient, n = task.w, task.y, task.weights, task.intercept, task.gradient, len(task.y)
+    w, y, s, b, gradient, n = (
+        task.w,
+        task.y,
+        task.weights,
+        task.intercept,
+        task.gradient,
+        len(task.y),
+    )
     total = n if s is None else s.sum()
 
     def plain() -> Any:

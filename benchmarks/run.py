@@ -26,7 +26,9 @@ class Row(NamedTuple):
     @property
     def label(self) -> str:
         n, m, *rest = self.arguments
-        options = (key if value is True else f"{key}={value}" for key, value in self.options.items())
+        options = (
+            key if value is True else f"{key}={value}" for key, value in self.options.items()
+        )
         return ", ".join([f"{n:,} × {m:,}", *rest, *options])
 
 
@@ -62,7 +64,9 @@ TARGETS = [
     row("columns", 2, loss, 100_000, 33, k=20, targets=True, gradient=True),
     row("columns", 1, loss, 20_000, 1000, k=256),
     *(
-        row("sparse", 2.5 if name == "csr" and options else 2, loss, n, m, name + entries, **options)
+        row(
+            "sparse", 2.5 if name == "csr" and options else 2, loss, n, m, name + entries, **options
+        )
         for n, m, entries in [(M, 10_000, "20"), (200_000, 2**20, "100")]
         for name in ("csr", "csc")
         for options in ({}, {"gradient": True})
@@ -111,7 +115,9 @@ def main() -> None:
     args = parser.parse_args()
 
     ridgeloss.show_config()
-    print("BLAS kernels    ", *{i["architecture"] for i in threadpool_info() if "architecture" in i})
+    print(
+        "BLAS kernels    ", *{i["architecture"] for i in threadpool_info() if "architecture" in i}
+    )
     print("\n| work | input | our time | against | target | others |\n|---|---|---|---|---|---|")
     results = []
     for r in SWEEP if args.sweep else TARGETS:

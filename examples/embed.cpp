@@ -20,6 +20,7 @@ int main() {
     const ridgeloss::Compressed small = ridgeloss::compress({{X, y}});
     const std::vector<double> candidates{0.2, 2, 1, 1};
     std::vector<double> losses(2);
-    ridgeloss::evaluate(small.data(), {ridgeloss::column_major(candidates.data(), 2, 2), 0.1}, losses);
+    ridgeloss::evaluate(small.data(), {ridgeloss::column_major(candidates.data(), 2, 2), 0.1},
+                        losses);
     std::printf("losses %g %g\n", losses[0], losses[1]);  // 2.204 0.2
 }

@@ -44,7 +44,9 @@ private:
     double attempt(Range columns, double weight_scale) {
         const Sums sums = sum_data(columns, weight_scale);
         const double weight = data_.compression ? data_.compression->total_weight : sums.weight();
-        succeeded_ = finish(sums, weight * weight_scale, model_, columns, loss_, gradient_, caller_) && std::isfinite(weight);
+        succeeded_ =
+            finish(sums, weight * weight_scale, model_, columns, loss_, gradient_, caller_) &&
+            std::isfinite(weight);
         return weight;
     }
 

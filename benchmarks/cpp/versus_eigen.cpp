@@ -38,7 +38,8 @@ void race(Ours ours, Theirs theirs) {
         times.push_back(seconds_per_call(ours, count));
         ratios.push_back(seconds_per_call(theirs, count) / times.back());
     }
-    std::printf(" %.*f µs | %.2f× |", median(times) < 1e-4 ? 2 : 0, median(times) * 1e6, median(ratios));
+    std::printf(" %.*f µs | %.2f× |", median(times) < 1e-4 ? 2 : 0, median(times) * 1e6,
+                median(ratios));
 }
 
 template <int Order>
@@ -61,7 +62,8 @@ void compare(Eigen::Index n, Eigen::Index m) {
     };
 
     const auto rows = static_cast<std::size_t>(n), cols = static_cast<std::size_t>(m);
-    const auto view = ridgeloss::element_strided(x.data(), rows, cols, x.rowStride(), x.colStride());
+    const auto view =
+        ridgeloss::element_strided(x.data(), rows, cols, x.rowStride(), x.colStride());
     const ridgeloss::Vector w_view(w.data(), cols), y_view(y.data(), rows);
     const auto our_gradient = [&] {
         const double value =
@@ -79,9 +81,11 @@ void compare(Eigen::Index n, Eigen::Index m) {
 
 int main() {
     std::printf("instruction set: %s\n\n", ridgeloss::instruction_set());
-    std::printf("| X | order | value | Eigen | with gradient | Eigen |\n|---|---|---|---|---|---|\n");
-    const std::pair<int, int> shapes[] = {{4, 2},        {442, 10},     {20640, 8},   {3001, 130},
-                                          {10000000, 4}, {400000, 100}, {40000, 1000}, {2000, 20000}};
+    std::printf(
+        "| X | order | value | Eigen | with gradient | Eigen |\n|---|---|---|---|---|---|\n");
+    const std::pair<int, int> shapes[] = {{4, 2},        {442, 10},     {20640, 8},
+                                          {3001, 130},   {10000000, 4}, {400000, 100},
+                                          {40000, 1000}, {2000, 20000}};
     for (const auto& [n, m] : shapes) {
         compare<Eigen::RowMajor>(n, m);
         compare<Eigen::ColMajor>(n, m);

@@ -36,7 +36,7 @@ def compress_batches(
     column_names = None
     index = -1
     for batch in batches:  # not enumerate(), which would hold a batch while the next is made
-        index += 1  # noqa: SIM113
+        index += 1
         if _is_blank(batch):
             continue
         with errors_in(f"batch {index}"):

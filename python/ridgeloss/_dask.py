@@ -174,7 +174,7 @@ def _shape(name: str, value: Any) -> Shape:
 
 
 def _block_lengths(value: Any) -> tuple[Any, ...]:
-    return (math.nan,) * value.npartitions if hasattr(value, "divisions") else value.chunks[0]
+    return tuple([math.nan] * value.npartitions if hasattr(value, "divisions") else value.chunks[0])
 
 
 def _row_blocks(name: str, value: Any, lengths: tuple[Any, ...]) -> list[Any]:

@@ -140,15 +140,10 @@ class RidgeObjective:
         Where many share the least loss, this is the limit for alpha → 0, and the shortest if a tie
         remains. Each call compresses the data; call `compress` first to do that once.
         """
-        X, y, _, compression = self._data.compressed().require_weight().arrays
-        assert isinstance(X, ndarray) and compression is not None
-        intercept_column, total_weight = compression
-        factor = np.ones(X.shape[1]) if self._penalty_factor is None else self._penalty_factor
-        if self._fit_intercept:
-            X, factor = np.column_stack([X, intercept_column]), np.append(factor, 0.0)
-        y = y.reshape(len(y), -1)
-        theta = solve(X, y, total_weight, np.atleast_1d(self._alpha), factor)
-        return theta if y.shape[1] > 1 or isinstance(self._alpha, ndarray) else theta[:, 0]
+        data = self._data.compressed().require_weight()
+        theta = solve(data, np.atleast_1d(self._alpha), self._penalty_factor, self._fit_intercept)
+        is_many = count_targets(data.y_shape) > 1 or isinstance(self._alpha, ndarray)
+        return theta if is_many else theta[:, 0]
 
     def __repr__(self) -> str:
         n, m = self._data.shape

@@ -23,6 +23,7 @@ def to_state(
     data: Data | DaskData, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None
 ) -> dict[str, Any]:
     X: Any
+    y: Any
     if isinstance(data, Data):
         X, y, weights, compression = data.arrays
         layout = next((name for name, kind in _LAYOUTS.items() if isinstance(X, kind)), "dense")

@@ -8,6 +8,7 @@ relative to that column. The one exception, the SVD for a path, is checked and r
 import numpy as np
 from numpy.linalg import qr, svd
 
+from ridgeloss._data import Data
 from ridgeloss._types import Array, Floats
 
 _DEPENDENT = 1e-13  # singular values of unit-norm columns below this share of the largest
@@ -15,11 +16,17 @@ _SVD_COST = 3  # in QR factorisations
 _SVD_CONDITION = 1e10  # up to which each refinement gains at least five digits
 
 
-def solve(A: Array, y: Array, total_weight: float, alphas: Array, factors: Array) -> Floats:
-    """Minimise ``‖A theta - y‖² / total_weight + alpha Σ factors theta²`` for each column.
+def solve(data: Data, alphas: Array, penalty_factor: Array | None, fit_intercept: bool) -> Floats:
+    """Return a column of theta for each target or each alpha, of which there are one or k."""
+    A, y, _, compression = data.arrays
+    assert isinstance(A, np.ndarray)
+    assert compression is not None
+    intercept_column, total_weight = compression
+    factors = np.ones(A.shape[1]) if penalty_factor is None else penalty_factor
+    if fit_intercept:  # first, where the factor has it: a triangular A is solved without rotating
+        A, factors = np.column_stack([intercept_column, A]), np.append(0.0, factors)
+    y = y.reshape(len(y), -1)
 
-    `y` and `alphas` each give one column or k.
-    """
     k = y.shape[1] if len(alphas) == 1 else len(alphas)
     # The problem is posed in square roots of the penalties, which overflow far later.
     dampings = np.broadcast_to(np.sqrt(alphas) * np.sqrt(total_weight), k)
@@ -27,7 +34,7 @@ def solve(A: Array, y: Array, total_weight: float, alphas: Array, factors: Array
         theta = _solve_independent(*_independent_rows(A, y), dampings, factors)
     if not np.isfinite(theta).all():
         raise OverflowError("the minimiser is beyond the range of float64")
-    return theta
+    return np.roll(theta, -1, axis=0) if fit_intercept else theta
 
 
 def _unit_columns(A: Array) -> Floats:
@@ -110,7 +117,7 @@ def _by_qr(A: Floats, y: Array, damping: float) -> Floats:
         rows = np.vstack([rows, penalty])
         pivots = np.flatnonzero(leads)
         rows[pivots], rows[len(A) + pivots] = rows[len(A) + pivots], rows[pivots]
-    R = qr(rows, mode="r")
+    R = np.asarray(qr(rows, mode="r"))
     return np.linalg.solve(R[:p, :p], R[:p, p:]).astype(np.float64, copy=False)
 
 

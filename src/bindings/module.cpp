@@ -103,7 +103,8 @@ void register_errors(py::module_& module) {
         try {
             std::rethrow_exception(std::move(error));
         } catch (const BadValue& e) {
-            py::set_error(bad_value, py::make_tuple(e.what(), e.argument, e.row, e.column, e.value));
+            py::set_error(bad_value,
+                          py::make_tuple(e.what(), e.argument, e.row, e.column, e.value));
         }
     });
 }

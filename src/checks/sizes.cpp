@@ -54,8 +54,9 @@ void check_layout(const Sparse& x) {
     check_index_array("X's indptr", x.offsets);
     check_vector("X's data", x.values, x.indices.size, "X", "indices");
     if (x.offsets.size == 0 || x.offsets.size - 1 != line_count(x)) {
-        refuse("X's indptr has " + to_string(x.offsets.size) + " elements, but needs one more than " +
-               "X's " + to_string(line_count(x)) + (x.by_row ? " rows" : " columns"));
+        refuse("X's indptr has " + to_string(x.offsets.size) +
+               " elements, but needs one more than " + "X's " + to_string(line_count(x)) +
+               (x.by_row ? " rows" : " columns"));
     }
     if (index_at(x.offsets, 0) != 0) check_structure(x);
 }

@@ -31,7 +31,8 @@ public:
     Stack(const std::vector<Data>& parts, size_t features, Worker& worker)
         : parts_(parts), features_(features) {
         for (const Data& part : parts) {
-            sources_.push_back(std::visit([&](const auto& x) { return rows_of(x, worker); }, part.x));
+            sources_.push_back(
+                std::visit([&](const auto& x) { return rows_of(x, worker); }, part.x));
             starts_.push_back(starts_.back() + shape_of(part.x).rows);
         }
     }
@@ -50,7 +51,8 @@ public:
     [[nodiscard]] Prefetch fetch_after(Range rows, size_t loads) const {
         const size_t part = part_of(rows.begin), start = starts_[part];
         const auto* x = std::get_if<Dense>(&parts_[part].x);
-        return x ? detail::fetch_after(*x, {rows.begin - start, rows.end - start}, loads) : Prefetch{};
+        return x ? detail::fetch_after(*x, {rows.begin - start, rows.end - start}, loads)
+                 : Prefetch{};
     }
 
 private:
@@ -123,12 +125,13 @@ Compensated factor_rows(const Stack& stack, size_t n, Out out, size_t order, Wor
     const auto factor_block = [&](size_t block, Worker& worker) {
         WeightedFactor result{{order, out.count - order}, {}};
         Buffer buffer;
-        for_pieces(Range{0, n}.piece(block, block_rows), result.factor.tile_rows(), [&](Range rows) {
-            const Out tile = make_tile(buffer, out.count, rows.size());
-            result.weight.add(stack.copy_rows(rows, tile));
-            const size_t loads = result.factor.loads_to_absorb(rows.size());
-            result.factor.absorb(tile, rows.size(), worker, stack.fetch_after(rows, loads));
-        });
+        for_pieces(
+            Range{0, n}.piece(block, block_rows), result.factor.tile_rows(), [&](Range rows) {
+                const Out tile = make_tile(buffer, out.count, rows.size());
+                result.weight.add(stack.copy_rows(rows, tile));
+                const size_t loads = result.factor.loads_to_absorb(rows.size());
+                result.factor.absorb(tile, rows.size(), worker, stack.fetch_after(rows, loads));
+            });
         return result;
     };
     const WeightedFactor all = reduce_blocks(blocks, order * out.count, caller, factor_block);
@@ -147,7 +150,8 @@ Compensated keep_rows(const Stack& stack, size_t n, Out out, Worker& caller) {
         const Out tile = make_tile(buffer, out.count, rows.size());
         weight.add(stack.copy_rows(rows, tile));
         for (size_t j = 0; j < out.count; ++j) {
-            std::copy_n(tile.data + j * tile.stride, rows.size(), out.data + j * out.stride + rows.begin);
+            std::copy_n(tile.data + j * tile.stride, rows.size(),
+                        out.data + j * out.stride + rows.begin);
         }
         caller.progress(8 * rows.size() * out.count);
     });
@@ -164,7 +168,8 @@ size_t check_parts(const std::vector<Data>& parts) {
     for (const Data& part : parts) {
         check_sizes(part);
         check_size("X", shape_of(part.x).cols, "columns", m, "the first part's", "columns");
-        check_size("y", targets_of(part), "columns", targets_of(parts[0]), "the first part's", "columns");
+        check_size("y", targets_of(part), "columns", targets_of(parts[0]), "the first part's",
+                   "columns");
         n += shape_of(part.x).rows;
     }
     check_compressible(n, m);
@@ -196,8 +201,8 @@ Compressed compress(const std::vector<Data>& parts, const Execution& execution) 
         caller.progress(8 * result.rows);
     }
     const Out out{result.values.data(), result.rows, cols};
-    Compensated weight =
-        n > result.rows ? factor_rows(stack, n, out, m + 1, caller) : keep_rows(stack, n, out, caller);
+    Compensated weight = n > result.rows ? factor_rows(stack, n, out, m + 1, caller)
+                                         : keep_rows(stack, n, out, caller);
     for (const Data& part : parts) {
         if (part.compression) weight.add(part.compression->total_weight);
     }

@@ -93,7 +93,8 @@ Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows, Pr
     return result;
 }
 
-void Factor::reflect(const Reflections& reflections, Range cols, Out tile, size_t rows, Prefetch& ahead) {
+void Factor::reflect(const Reflections& reflections, Range cols, Out tile, size_t rows,
+                     Prefetch& ahead) {
     if (reflections.is_identity) return;
     const Kernels& kernel = kernels();
     const Lines v = as_lines(as_input(select(tile, reflections.cols)), rows);
@@ -161,7 +162,8 @@ void Factor::copy_rows(Range rows, Out out) const {
         for (size_t i = rows.begin; i < rows.end; ++i) {
             double value = 0;
             if (i <= col) {
-                value = i < order_ ? r_[place(i - i % panel, col) + i % panel] : norms_[col - order_];
+                value =
+                    i < order_ ? r_[place(i - i % panel, col) + i % panel] : norms_[col - order_];
             }
             out.data[col * out.stride + i - rows.begin] = value;
         }

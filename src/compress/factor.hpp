@@ -32,7 +32,8 @@ private:
     /// Where column `col` of the panel that starts at row `first` is: its rows lie together.
     [[nodiscard]] size_t place(size_t first, size_t col) const;
     Reflections factor_panel(size_t first, Out tile, size_t rows, Prefetch& ahead);
-    void reflect(const Reflections& reflections, Range cols, Out tile, size_t rows, Prefetch& ahead);
+    void reflect(const Reflections& reflections, Range cols, Out tile, size_t rows,
+                 Prefetch& ahead);
 
     size_t order_;
     size_t cols_;

@@ -22,8 +22,7 @@ RIDGELOSS_INLINE void with_source(const Lines& lines, Use use) {
             return use(Strided<double>{static_cast<const double*>(lines.data), lines.stride});
         case Lines::Kind::floats:
             return use(Strided<float>{static_cast<const float*>(lines.data), lines.stride});
-        case Lines::Kind::listed:
-            return use(static_cast<const double* const*>(lines.data));
+        case Lines::Kind::listed: return use(static_cast<const double* const*>(lines.data));
     }
 }
 
@@ -41,6 +40,16 @@ RIDGELOSS_INLINE void fetch_for(size_t loads, Prefetch& ahead) {
 RIDGELOSS_INLINE void put(const Target& to, size_t c, size_t at, Vec v) {
     double* place = to.out.data + c * to.out.stride + at;
     store(place, to.overwrite ? v : load(place) + v);
+}
+
+/// The operands from column `c` of w on. The caller has just stored them field by field, and
+/// copying them whole would wait for those stores to complete.
+template <class T>
+RIDGELOSS_INLINE Runs<T> from_column(const Runs<T>& runs, size_t c) {
+    return {runs.data + c * runs.stride, runs.stride, runs.count - c};
+}
+RIDGELOSS_INLINE Target from_column(const Target& to, size_t c) {
+    return {from_column(to.out, c), to.overwrite};
 }
 
 // ---- dots ----
@@ -87,9 +96,11 @@ RIDGELOSS_INLINE void dot_block(Source source, size_t l, In vectors, Target to, 
 
 /// Lines `l` onward, Count at a time and the rest in smaller blocks.
 template <size_t Count, size_t Columns, class Source>
-RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, const Lines& lines, In vectors, Target to,
-                                  Prefetch& cursor) {
+RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, size_t c, const Lines& lines,
+                                  const In& all_vectors, const Target& all, Prefetch& cursor) {
     const size_t count = lines.count, length = lines.length;
+    const In vectors = from_column(all_vectors, c);
+    const Target to = from_column(all, c);
     Prefetch ahead = cursor;
     const auto run = [&](auto along) {
         for (; l + Count <= count; l += Count) {
@@ -114,33 +125,26 @@ RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, const Lines& lines, I
     } else {
         run_sweeping(0);
     }
-    cursor = ahead;
+    cursor.next = ahead.next;
     if constexpr (Count > 1) {
-        if (l < count) dot_blocks<Count / 2, Columns>(source, l, lines, vectors, to, cursor);
+        if (l < count)
+            dot_blocks<Count / 2, Columns>(source, l, c, lines, all_vectors, all, cursor);
     }
-}
-
-template <class T>
-RIDGELOSS_INLINE void skip(Runs<T>& runs, size_t count) {
-    runs.data += count * runs.stride;
-    runs.count -= count;
 }
 
 template <size_t Columns, class Source>
-void dot_columns_from(Source source, const Lines& lines, In vectors, Target to, Prefetch& ahead) {
-    while (to.out.count >= Columns) {
-        dot_blocks<dot_lines, Columns>(source, 0, lines, vectors, to, ahead);
-        if (to.out.count == Columns) return;
-        skip(vectors, Columns);
-        skip(to.out, Columns);
+void dot_columns_from(size_t c, Source source, const Lines& lines, const In& vectors,
+                      const Target& to, Prefetch& ahead) {
+    for (; c + Columns <= to.out.count; c += Columns) {
+        dot_blocks<dot_lines, Columns>(source, 0, c, lines, vectors, to, ahead);
     }
-    if constexpr (Columns > 1) dot_columns_from<Columns - 1>(source, lines, vectors, to, ahead);
+    if constexpr (Columns > 1) dot_columns_from<Columns - 1>(c, source, lines, vectors, to, ahead);
 }
 
 void dots(const Lines& lines, const In& vectors, const Target& to, Prefetch& ahead) {
     with_source(lines, [&](auto source) {
         constexpr size_t columns = takes_blocks<decltype(source)> ? dot_columns : 1;
-        dot_columns_from<columns>(source, lines, vectors, to, ahead);
+        dot_columns_from<columns>(0, source, lines, vectors, to, ahead);
     });
 }
 
@@ -204,9 +208,12 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
 
 /// Offsets `at` onward, in strips of Vectors vectors and the rest in narrower ones.
 template <size_t Vectors, size_t Columns, class Source>
-RIDGELOSS_FLATTEN void combine_strips(Source source, size_t at, const Lines& lines, In coefficients,
-                                      Target to, Prefetch& cursor) {
+RIDGELOSS_FLATTEN void combine_strips(Source source, size_t at, size_t c, const Lines& lines,
+                                      const In& all_coefficients, const Target& all,
+                                      Prefetch& cursor) {
     const size_t count = lines.count, length = lines.length;
+    const In coefficients = from_column(all_coefficients, c);
+    const Target to = from_column(all, c);
     Prefetch ahead = cursor;
     for (; at + Vectors * lanes <= length; at += Vectors * lanes) {
         combine_strip<Vectors, Columns>(source, count, at, Whole{}, coefficients, to, ahead);
@@ -216,11 +223,11 @@ RIDGELOSS_FLATTEN void combine_strips(Source source, size_t at, const Lines& lin
         combine_strip<Vectors, Columns>(source, count, at, last, coefficients, to, ahead);
         at = length;
     }
-    cursor = ahead;
+    cursor.next = ahead.next;
     if constexpr (Vectors > 1) {
         constexpr size_t narrower = Columns == 1 ? Vectors - 1 : 1;
         if (at < length) {
-            combine_strips<narrower, Columns>(source, at, lines, coefficients, to, cursor);
+            combine_strips<narrower, Columns>(source, at, c, lines, all_coefficients, all, cursor);
         }
     }
 }
@@ -228,18 +235,19 @@ RIDGELOSS_FLATTEN void combine_strips(Source source, size_t at, const Lines& lin
 /// For one column and at most Count long lines, whose addresses and factors fit in registers. With
 /// nothing else in the loop, more loads are in flight, which is worth a fifth of the bandwidth.
 template <size_t Count, class Source>
-RIDGELOSS_FLATTEN void combine_few(Source source, const Lines& lines, const double* coefficients,
-                                   Target to, Prefetch& cursor) {
+RIDGELOSS_FLATTEN void combine_few(Source source, size_t c, const Lines& lines,
+                                   const In& coefficients, const Target& all, Prefetch& cursor) {
     if constexpr (Count > 1) {
         if (lines.count < Count) {
-            return combine_few<Count - 1>(source, lines, coefficients, to, cursor);
+            return combine_few<Count - 1>(source, c, lines, coefficients, all, cursor);
         }
     }
+    const Target to = from_column(all, c);
     std::decay_t<decltype(source[0])> line[Count];
     Vec factor[Count];
     for (size_t l = 0; l < Count; ++l) {
         line[l] = source[l];
-        factor[l] = splat(coefficients[l]);
+        factor[l] = splat(from_column(coefficients, c).data[l]);
     }
     Prefetch ahead = cursor;
     constexpr size_t ways = 2;
@@ -250,32 +258,29 @@ RIDGELOSS_FLATTEN void combine_few(Source source, const Lines& lines, const doub
         for (size_t l = 1; l < Count; ++l) total = fma(load(line[l] + at, mask), factor[l], total);
         put(to, 0, at, total);
     });
-    cursor = ahead;
+    cursor.next = ahead.next;
 }
 
 template <size_t Columns, class Source>
-void combine_columns_from(Source source, const Lines& lines, In coefficients, Target to,
-                          Prefetch& ahead) {
+void combine_columns_from(size_t c, Source source, const Lines& lines, const In& coefficients,
+                          const Target& to, Prefetch& ahead) {
     constexpr size_t vectors = Columns <= 2 ? 4 : strip_vectors;
-    while (to.out.count >= Columns) {
+    for (; c + Columns <= to.out.count; c += Columns) {
         if (Columns == 1 && lines.count > 0 && lines.count <= 8 && lines.length > 4 * lanes) {
-            combine_few<8>(source, lines, coefficients.data, to, ahead);
+            combine_few<8>(source, c, lines, coefficients, to, ahead);
         } else {
-            combine_strips<vectors, Columns>(source, 0, lines, coefficients, to, ahead);
+            combine_strips<vectors, Columns>(source, 0, c, lines, coefficients, to, ahead);
         }
-        if (to.out.count == Columns) return;
-        skip(coefficients, Columns);
-        skip(to.out, Columns);
     }
     if constexpr (Columns > 1) {
-        combine_columns_from<Columns - 1>(source, lines, coefficients, to, ahead);
+        combine_columns_from<Columns - 1>(c, source, lines, coefficients, to, ahead);
     }
 }
 
 void combine(const Lines& lines, const In& coefficients, const Target& to, Prefetch& ahead) {
     with_source(lines, [&](auto source) {
         constexpr size_t columns = takes_blocks<decltype(source)> ? combine_columns : 1;
-        combine_columns_from<columns>(source, lines, coefficients, to, ahead);
+        combine_columns_from<columns>(0, source, lines, coefficients, to, ahead);
     });
 }
 

@@ -33,12 +33,13 @@ RIDGELOSS_INLINE ResidualSums sum_residuals(const ResidualInput& in, double* out
 
 RIDGELOSS_FLATTEN ResidualSums residual(const ResidualInput& input, double* out) {
     const ResidualInput in = input;  // a local copy cannot be changed by the stores
-    // NOLINTBEGIN(bugprone-branch-clone): the usual cases get loops of their own, free of branches
+    // The same call under each usual condition gives each a loop of its own, free of branches.
+    // NOLINTBEGIN(*-branch-clone,*-redundant-expression)
     if (in.target && !in.intercept_column) {
         if (out) return in.weight ? sum_residuals(in, out) : sum_residuals(in, out);
         return in.weight ? sum_residuals(in, nullptr) : sum_residuals(in, nullptr);
     }
-    // NOLINTEND(bugprone-branch-clone)
+    // NOLINTEND(*-branch-clone,*-redundant-expression)
     return sum_residuals(in, out);
 }
 

@@ -34,7 +34,8 @@ RIDGELOSS_INLINE void fetch_ahead(const T* entries) {
 /// indices to the loop over lines, so that memory is busy during both. If `target` is not
 /// null, it also fetches the places in it that later entries index.
 template <class Index, class Use>
-RIDGELOSS_INLINE bool for_entries(const SparseLines& lines, const Index* indices, const double* target, Use use) {
+RIDGELOSS_INLINE bool for_entries(const SparseLines& lines, const Index* indices,
+                                  const double* target, Use use) {
     const size_t size = lines.bounds[lines.count], limit = lines.index_limit;
     const double* values = lines.values;
     const auto visit = [&](size_t e) {
@@ -65,7 +66,8 @@ RIDGELOSS_INLINE bool for_entries(const SparseLines& lines, const Index* indices
 }
 
 template <class Index>
-RIDGELOSS_FLATTEN bool gather_one(const SparseLines& lines, const Index* indices, const double* vector, double* out) {
+RIDGELOSS_FLATTEN bool gather_one(const SparseLines& lines, const Index* indices,
+                                  const double* vector, double* out) {
     alignas(64) double products[max_sparse_entries + line_step];
     const auto gather = [&](size_t e, double value, size_t index) {
         products[e] = value * vector[index];
@@ -119,9 +121,9 @@ bool scatter_one(const SparseLines& lines, const Index* indices, const double* c
     }
     // Unlike loads, stores that miss L2 do not overlap well without help.
     const bool is_large = lines.index_limit > size_t{1} << 17;
-    return for_entries(lines, indices, is_large ? out : nullptr, [&](size_t e, double value, size_t index) {
-        out[index] += value * factors[e];
-    });
+    return for_entries(
+        lines, indices, is_large ? out : nullptr,
+        [&](size_t e, double value, size_t index) { out[index] += value * factors[e]; });
 }
 
 /// Both products for interleaved columns, where one entry is a vector's worth of work.

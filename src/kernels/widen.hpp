@@ -36,7 +36,8 @@ RIDGELOSS_INLINE double to_double(Half value) {
     const std::int32_t magnitude = value.bits & 0x7fff;
     const std::int32_t is_subnormal = -static_cast<std::int32_t>(magnitude < 0x0400);
     const std::int32_t is_special = -static_cast<std::int32_t>(magnitude >= 0x7c00);
-    const std::int32_t normal = ((magnitude << 13) + ((127 - 15) << 23)) | (is_special & 0x7f800000);
+    const std::int32_t normal =
+        ((magnitude << 13) + ((127 - 15) << 23)) | (is_special & 0x7f800000);
     const auto subnormal = bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
     const auto bits =
         static_cast<std::uint32_t>((subnormal & is_subnormal) | (normal & ~is_subnormal));

@@ -75,7 +75,8 @@ inline Prefetch fetch_after(const Dense& x, Range rows, size_t loads) {
         return {};
     }
     const size_t bytes = rows.size() * static_cast<size_t>(x.row_byte_stride);
-    const auto start = reinterpret_cast<std::uintptr_t>(advance(x.data, rows.begin, x.row_byte_stride));
+    const auto start =
+        reinterpret_cast<std::uintptr_t>(advance(x.data, rows.begin, x.row_byte_stride));
     return {start + bytes, (bytes + loads * 3 / 4) / loads, 0};
 }
 

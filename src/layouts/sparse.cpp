@@ -108,7 +108,8 @@ std::vector<Range> balanced_blocks(const Sparse& x, size_t count, size_t step) {
     size_t begin = 0;
     for (size_t block = 1; block < count; ++block) {
         const size_t share = work_before(lines) / count * block;
-        const size_t cut = bisect({begin, lines}, [&](size_t l) { return work_before(l) >= share; });
+        const size_t cut =
+            bisect({begin, lines}, [&](size_t l) { return work_before(l) >= share; });
         const size_t end = round_up(cut, step);
         if (end == begin || end >= lines) continue;
         blocks.push_back({begin, end});
@@ -169,7 +170,8 @@ Range SparseRows::find(Range column, Range rows) const {
 }
 
 void SparseRows::copy_columns(Range rows, Range cols, Out out) const {
-    for (size_t j = 0; j < cols.size(); ++j) std::fill_n(out.data + j * out.stride, rows.size(), 0.0);
+    for (size_t j = 0; j < cols.size(); ++j)
+        std::fill_n(out.data + j * out.stride, rows.size(), 0.0);
 
     const Range lines = x_.by_row ? rows : cols;
     for (size_t line = lines.begin; line < lines.end; ++line) {

@@ -10,7 +10,8 @@ namespace {
 template <class Source>
 class DenseLayout {
 public:
-    DenseLayout(const Pass& pass, const Source& x, Range cols, In w, const Tiling& tiling, Worker& worker)
+    DenseLayout(const Pass& pass, const Source& x, Range cols, In w, const Tiling& tiling,
+                Worker& worker)
         : pass_(pass), x_(x), cols_(cols), w_(w), tiling_(tiling), worker_(worker) {}
 
     void predict(Range rows, Range columns, Out predictions) {
@@ -18,7 +19,8 @@ public:
         if (tiling_.prefetch && columns.begin == 0) ahead_ = next_tile(x_, rows);
         const auto product = by_row() ? kernel_.dots : kernel_.combine;
         for_slices(rows, columns.size(), [&](const Lines& lines, size_t j) {
-            product(lines, from(select(w_, columns), j - cols_.begin), {predictions, j == cols_.begin}, ahead_);
+            product(lines, from(select(w_, columns), j - cols_.begin),
+                    {predictions, j == cols_.begin}, ahead_);
         });
     }
 
@@ -29,7 +31,8 @@ public:
             if (tiling_.prefetch && tiling_.order == Tiling::Order::columns) {
                 ahead_.offset = lines.length * (lines.kind == Lines::Kind::floats ? 4 : 8);
             }
-            product(lines, residuals, {select(Out{sums + j, padded(m_), 0}, columns), false}, ahead_);
+            product(lines, residuals, {select(Out{sums + j, padded(m_), 0}, columns), false},
+                    ahead_);
         });
     }
 
@@ -40,7 +43,8 @@ private:
     void for_slices(Range rows, size_t k, Use use) {
         for_pieces(cols_, tiling_.slice_cols, [&](Range cols) {
             // A tile of one slice is still there from the prediction.
-            if (rows.begin != loaded_row_ || cols.size() < cols_.size()) lines_ = load(x_, rows, cols);
+            if (rows.begin != loaded_row_ || cols.size() < cols_.size())
+                lines_ = load(x_, rows, cols);
             loaded_row_ = rows.begin;
             use(lines_, cols.begin);
             worker_.progress(rows.size() * work_per_row(cols.size(), k));
@@ -65,7 +69,8 @@ private:
             return as_lines(as_input(copy), rows.size());
         }
         x.list_columns(rows, cols, listed_, scratch_);
-        return {Lines::Kind::listed, static_cast<const void*>(listed_), 0, cols.size(), rows.size()};
+        return {Lines::Kind::listed, static_cast<const void*>(listed_), 0, cols.size(),
+                rows.size()};
     }
 
     [[nodiscard]] Prefetch next_tile(const Dense& x, Range rows) const {
@@ -89,7 +94,7 @@ private:
     Prefetch ahead_{};
     size_t loaded_row_ = SIZE_MAX;
     Lines lines_{};
-    const double* listed_[column_slice] = {};
+    const double* listed_[column_slice];
     Buffer scratch_;
 };
 

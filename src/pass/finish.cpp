@@ -34,7 +34,8 @@ Sums finish_features(const Sums& sums, double divisor, const Model& model, Range
             penalties.add_residuals(c, kernel.residual(in, gradient.size > 0 ? slopes : nullptr));
             if (gradient.size == 0) continue;
 
-            const double* sum = sums.gradient.data() + features.begin * feature_stride + c * column_stride;
+            const double* sum =
+                sums.gradient.data() + features.begin * feature_stride + c * column_stride;
             double* out = gradient.data + features.begin * k + columns.begin + c;
             for (size_t j = 0; j < in.size; ++j) {
                 const double slope = 2 * (sum[j * feature_stride] * inverse + slopes[j]);
@@ -55,7 +56,8 @@ bool finish(const Sums& sums, double divisor, const Model& model, Range columns,
     const size_t m = model.w.rows, k = model.w.cols;
     constexpr size_t block_size = size_t{1} << 14;
     const size_t block_features = std::max<size_t>(block_size / columns.size(), 1024);
-    const Blocks blocks{m <= block_features ? 1 : divide_up(m, block_features), 4 * m * columns.size()};
+    const Blocks blocks{m <= block_features ? 1 : divide_up(m, block_features),
+                        4 * m * columns.size()};
     const Sums penalties = reduce_blocks(blocks, 0, caller, [&](size_t block, Worker& worker) {
         const Range features = Range{0, m}.piece(block, block_features);
         return finish_features(sums, divisor, model, columns, features, gradient, worker);

@@ -21,7 +21,8 @@ size_t work_of(const Sparse& x, size_t width) {
 /// repay clearing and merging them; then there are few, and a power of two shares out evenly.
 std::vector<Range> plan_blocks(const Sparse& x, size_t private_size, size_t step) {
     const size_t size = entries_and_lines(x);
-    const size_t shortest = std::max(std::clamp<size_t>(size / 8, 8192, block_entries), 8 * private_size);
+    const size_t shortest =
+        std::max(std::clamp<size_t>(size / 8, 8192, block_entries), 8 * private_size);
     size_t count = 1;
     while (2 * count * shortest <= size) count *= 2;
     return balanced_blocks(x, count, step);
@@ -69,10 +70,12 @@ Interleaved combine_all(const Sparse& x, const double* coefficients, size_t widt
     const auto combine = [&](size_t block, Worker& worker) {
         Interleaved part(line_length(x), width);
         const Range lines = blocks[block];
-        sparse_combine(x, lines, coefficients + lines.begin * width, width, part.values.data(), worker);
+        sparse_combine(x, lines, coefficients + lines.begin * width, width, part.values.data(),
+                       worker);
         return part;
     };
-    return reduce_blocks({blocks.size(), work_of(x, width)}, line_length(x) * width, caller, combine);
+    return reduce_blocks({blocks.size(), work_of(x, width)}, line_length(x) * width, caller,
+                         combine);
 }
 
 class CsrLayout {
@@ -115,7 +118,8 @@ Sums sum_csr(const Pass& pass, const Sparse& x, const double* w, size_t width, W
         CsrLayout layout(x, w, width, afterwards ? &residuals : nullptr, worker);
         return sum_rows(pass, layout, blocks[block], {tile_rows}, features * width);
     };
-    Sums sums = reduce_blocks({blocks.size(), work_of(x, width)}, features * width, caller, sum_block);
+    Sums sums =
+        reduce_blocks({blocks.size(), work_of(x, width)}, features * width, caller, sum_block);
     if (afterwards) sums.gradient = combine_all(x, residuals.values.data(), width, caller).values;
     return sums;
 }
@@ -129,7 +133,8 @@ Sums sum_csc(const Pass& pass, const Sparse& x, const double* w, size_t width, W
         worker.progress(4 * block_rows * width);
         return sum_rows(pass, rows, Range{0, x.rows}.piece(block, block_rows), {inline_run}, 0);
     };
-    Sums sums = reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * width}, 0, caller, sum_block);
+    Sums sums =
+        reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * width}, 0, caller, sum_block);
     if (!pass.wants_gradient) return sums;
 
     double* gradient = sums.gradient.zeros(x.cols * width);

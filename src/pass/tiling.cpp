@@ -7,55 +7,44 @@ namespace {
 
 using Order = Tiling::Order;
 
-constexpr size_t least_threaded_work = size_t{1} << 17;
 constexpr size_t least_packed_columns = 6;
+/// An X of no more numbers than this is likely to be in cache, where prefetching only costs time.
+constexpr size_t cached = size_t{1} << 20;
 
-/// Enough blocks to balance the threads, each with enough rows to dwarf the merging of its sums.
-Tiling with_blocks(Tiling tiling, size_t n, size_t m, size_t k) {
-    const size_t work = n * work_per_row(m, k);
-    tiling.block_rows = n;
-    if (work < least_threaded_work) return tiling;
-
-    const size_t block_work = std::clamp<size_t>(work / 16, 1 << 16, 1 << 20);
-    const size_t most_short_rows = tiling.order == Order::rows      ? 32
-                                   : tiling.order == Order::columns ? 4096
-                                                                    : 512;
-    if (n <= most_short_rows && m >= 4 * n) {
-        tiling.block_cols = round_up(std::max<size_t>(block_work / divide_up(work, m), 256), 32);
-        if (tiling.order != Order::packed) tiling.tile_rows = n;
-        return tiling;
-    }
-
-    const size_t rows = std::max(block_work / work_per_row(m, k), std::min<size_t>(128, n / 4 + 1));
-    if (tiling.order != Order::rows && n < 8 * tiling.tile_rows) {  // few tiles: make them pair up
-        tiling.tile_rows = round_up(divide_up(n, round_up(divide_up(n, tiling.tile_rows), 2)), 32);
-    }
-    tiling.block_rows = round_up(rows, tiling.tile_rows);
-
-    // Prefetching costs a tenth where X is in cache anyway, and more where the next tile is too
-    // large to wait there, or its rows so long that the hardware follows them by itself.
-    const size_t largest_tile = tiling.order == Order::rows      ? 1 << 13
-                                : tiling.order == Order::columns ? 1 << 20
-                                                                 : 1 << 15;
-    const size_t cached = tiling.order == Order::packed ? 1 << 16 : 1 << 20;
-    tiling.prefetch = n * m > cached && tiling.tile_rows * m <= largest_tile;
+Tiling by_rows(size_t n, size_t m, bool in_place) {
+    Tiling tiling{Order::rows};
+    // The hardware follows long rows by itself.
+    tiling.prefetch = n * m > cached && m <= 512;
+    // A tile stays in L1 for the back-projection, and so does the next if it is being fetched.
+    const size_t numbers = tiling.prefetch ? 2048 : 4096;
+    tiling.tile_rows = std::clamp<size_t>(numbers / (m + 1) / 8 * 8, 8, inline_run);
+    tiling.slice_cols = in_place ? std::max<size_t>(m, 1) : 512;
+    tiling.most_wide_rows = 32;
     return tiling;
 }
 
-Tiling by_columns(size_t m, size_t k) {
-    if (k >= least_packed_columns) {
-        // A tile of one slice is packed once, and then its predictions can be few enough for L1.
-        constexpr size_t slice = 128;
-        return {Order::packed, m <= 32 ? 256U : 128U, slice, m <= slice ? combine_columns : k};
-    }
-    // Runs of 8 kB are what it takes for memory to reach its speed.
-    return {Order::columns, 1024, column_slice};
+Tiling by_columns(size_t n, size_t m) {
+    Tiling tiling{Order::columns};
+    tiling.tile_rows = 1024;  // runs of 8 kB are what it takes for memory to reach its speed
+    tiling.slice_cols = column_slice;
+    tiling.prefetch = n * m > cached && tiling.tile_rows * m <= cached;
+    tiling.most_wide_rows = 4096;
+    return tiling;
 }
 
-Tiling by_rows(size_t m, bool in_place) {
-    // A tile stays in L1 for the back-projection, or for long rows in L2.
-    const size_t rows = m > 8192 ? 4 : std::clamp<size_t>(2048 / (m + 1) / 8 * 8, 8, inline_run);
-    return {Order::rows, rows, in_place ? std::max<size_t>(m, 1) : 512};
+Tiling packed(size_t n, size_t m) {
+    Tiling tiling{Order::packed};
+    tiling.tile_rows = m <= 32 ? 256 : 128;
+    tiling.slice_cols = 128;  // a kernel's strip of 32 rows of it fits L1
+    // A tile of one slice is packed once, so its predictions can be made a few at a time, in L1.
+    if (m <= tiling.slice_cols) tiling.tile_columns = combine_columns;
+    tiling.prefetch = n > 2 * tiling.tile_rows && m <= 256;  // the next tile has to fit L2
+    tiling.most_wide_rows = 512;
+    return tiling;
+}
+
+Tiling across_rows(size_t n, size_t m, size_t k) {
+    return k < least_packed_columns ? by_columns(n, m) : packed(n, m);
 }
 
 bool suits_rows(const Dense& x, bool in_place, size_t k) {
@@ -69,16 +58,39 @@ bool suits_rows(const Dense& x, bool in_place, size_t k) {
     return k < (is_blocked ? 16 : least_packed_columns);
 }
 
+/// Enough blocks to balance the threads, each large enough to dwarf the merging of its sums.
+void plan_blocks(Tiling& tiling, size_t n, size_t m, size_t k) {
+    const size_t work = n * work_per_row(m, k);
+    tiling.block_rows = n;
+    if (work < 2 * Worker::least_share) return;
+
+    const size_t block_work = std::clamp<size_t>(work / 16, Worker::least_share, 1 << 20);
+    if (n <= tiling.most_wide_rows && m >= 4 * n) {
+        tiling.block_cols = round_up(std::max<size_t>(block_work / divide_up(work, m), 256), 32);
+        if (tiling.order != Order::packed) tiling.tile_rows = n;
+        return;
+    }
+    if (tiling.order != Order::rows && n < 8 * tiling.tile_rows) {  // few tiles: make them pair up
+        tiling.tile_rows = round_up(divide_up(n, round_up(divide_up(n, tiling.tile_rows), 2)), 32);
+    }
+    const size_t rows = std::max(block_work / work_per_row(m, k), std::min<size_t>(128, n / 4 + 1));
+    tiling.block_rows = round_up(rows, tiling.tile_rows);
+}
+
 }  // namespace
 
 Tiling plan_tiles(const Dense& x, size_t k) {
+    const size_t n = x.rows, m = x.cols;
     const bool in_place = columns_in_place(transposed(x)).has_value();
-    const Tiling tiles = suits_rows(x, in_place, k) ? by_rows(x.cols, in_place) : by_columns(x.cols, k);
-    return with_blocks(tiles, x.rows, x.cols, k);
+    Tiling tiling = suits_rows(x, in_place, k) ? by_rows(n, m, in_place) : across_rows(n, m, k);
+    plan_blocks(tiling, n, m, k);
+    return tiling;
 }
 
 Tiling plan_tiles(const Columns& x, size_t k) {
-    return with_blocks(by_columns(x.cols, k), x.rows, x.cols, k);
+    Tiling tiling = across_rows(x.rows, x.cols, k);
+    plan_blocks(tiling, x.rows, x.cols, k);
+    return tiling;
 }
 
 size_t dense_pass_columns(size_t n_features) {

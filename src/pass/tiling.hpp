@@ -13,12 +13,14 @@ struct Tiling {
         packed,   ///< they are columns, always copied: many columns of w repay an ideal layout
     };
     Order order;
-    size_t tile_rows;
-    size_t slice_cols;
+    size_t tile_rows = 0;
     size_t tile_columns = max_pass_columns;  ///< of w
-    size_t block_rows = 0;
-    size_t block_cols = 0;  ///< unless 0, threads share the columns, and all rows are one block
+    size_t slice_cols = 0;                   ///< of X
     bool prefetch = false;
+
+    size_t block_rows = 0;
+    size_t block_cols = 0;      ///< unless 0, X is wide: threads share its columns, not its rows
+    size_t most_wide_rows = 0;  ///< with more, sharing the rows is faster however wide X is
 };
 
 /// Columns read at once: about as many streams as a hardware prefetcher follows well.

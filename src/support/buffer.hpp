@@ -34,7 +34,13 @@ public:
     }
 
     double* zeros(std::size_t size) {
-        std::fill_n(reserve(size), size, 0.0);
+        // A fixed size is a few plain stores, which unlike memset's can be read back at once.
+        constexpr std::size_t few = 8;
+        if (size <= few) {
+            std::fill_n(reserve(size), few, 0.0);
+        } else {
+            std::fill_n(reserve(size), size, 0.0);
+        }
         return data();
     }
 

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "ridgeloss/ridgeloss.hpp"
@@ -18,6 +17,9 @@ namespace ridgeloss::detail {
 /// One thread's part in a call. Work is counted in about the time of reading one number from cache.
 class Worker {
 public:
+    /// The work that repays waking a thread.
+    static constexpr size_t least_share = size_t{1} << 16;
+
     explicit Worker(const Execution& execution)
         : threads_(execution.threads), stop_(execution.stop ? &execution.stop : nullptr) {}
     /// A thread of the pool, which gives up when another has failed.
@@ -32,10 +34,8 @@ public:
         if ((failed_ && *failed_) || (stop_ && (*stop_)())) throw Stopped();
     }
 
-    /// How many threads repay their start on this much work.
     [[nodiscard]] size_t threads_for(size_t work) const {
-        constexpr size_t least_per_thread = size_t{1} << 16;
-        return std::clamp<size_t>(work / least_per_thread, 1, threads_);
+        return std::clamp<size_t>(work / least_share, 1, threads_);
     }
 
 private:
@@ -62,38 +62,34 @@ void run_blocks(Blocks blocks, Worker& caller, const ComputeBlock& compute,
 template <class Partial>
 class MergeTree {
 public:
-    void add(Partial&& partial, Worker& worker, size_t height = 0) {
+    void add(std::unique_ptr<Partial> partial, Worker& worker, size_t height = 0) {
         if (height == levels_.size()) levels_.emplace_back();
-        if (levels_[height].take(std::move(partial), worker) < fan_in) return;
-        Partial full = std::move(*levels_[height].partial);
-        levels_[height].partial.reset();
-        levels_[height].count = 0;
-        add(std::move(full), worker, height + 1);
+        Level& level = levels_[height];
+        merge_into(level.partial, std::move(partial), worker);
+        if (++level.count % fan_in == 0) add(std::move(level.partial), worker, height + 1);
     }
 
     Partial finish(Worker& worker) {
-        Level all;
-        for (Level& level : levels_) {
-            if (level.partial) all.take(std::move(*level.partial), worker);
-        }
-        return std::move(*all.partial);
+        std::unique_ptr<Partial> all;
+        for (Level& level : levels_) merge_into(all, std::move(level.partial), worker);
+        return std::move(*all);
     }
 
 private:
     static constexpr size_t fan_in = 16;
 
-    struct Level {
-        std::optional<Partial> partial;
-        size_t count = 0;
-
-        size_t take(Partial&& other, Worker& worker) {
-            if (partial) {
-                partial->merge(other, worker);
-            } else {
-                partial.emplace(std::move(other));
-            }
-            return ++count;
+    static void merge_into(std::unique_ptr<Partial>& total, std::unique_ptr<Partial> more,
+                           Worker& worker) {
+        if (!total) {
+            total = std::move(more);
+        } else if (more) {
+            total->merge(*more, worker);
         }
+    }
+
+    struct Level {
+        std::unique_ptr<Partial> partial;
+        size_t count = 0;
     };
     std::vector<Level> levels_;
 };
@@ -114,10 +110,7 @@ auto reduce_blocks(Blocks blocks, size_t size, Worker& caller, Compute compute) 
         [&](size_t block, Worker& worker) {
             waiting[block % window] = std::make_unique<Partial>(compute(block, worker));
         },
-        [&](size_t block, Worker& worker) {
-            const auto partial = std::move(waiting[block % window]);
-            tree.add(std::move(*partial), worker);
-        },
+        [&](size_t block, Worker& worker) { tree.add(std::move(waiting[block % window]), worker); },
         window);
     return tree.finish(caller);
 }

@@ -12,10 +12,9 @@ using Numbers = std::vector<double>;
 
 inline std::vector<std::pair<const char*, void (*)()>> all_tests;
 
-#define TEST(name)                                                             \
-    static void name();                                                        \
-    [[maybe_unused]] static const auto name##_added =                          \
-        all_tests.emplace_back(#name, name);                                   \
+#define TEST(name)                                                                         \
+    static void name();                                                                    \
+    [[maybe_unused]] static const auto name##_added = all_tests.emplace_back(#name, name); \
     static void name()
 
 #define CHECK(...) check((__VA_ARGS__), #__VA_ARGS__, __LINE__)

@@ -99,7 +99,8 @@ struct Problem {
         return {x, rl::row_major(y.data(), n, k), weights};
     }
 
-    [[nodiscard]] Results evaluate(const rl::Data& rows, const rl::Execution& execution = {}) const {
+    [[nodiscard]] Results evaluate(const rl::Data& rows,
+                                   const rl::Execution& execution = {}) const {
         Results results{Numbers(k), Numbers((m + 1) * k)};
         const rl::Model model{rl::row_major(w.data(), m, k), alpha, intercept, factors};
         rl::evaluate(rows, model, results.loss, results.gradient, execution);
@@ -116,7 +117,8 @@ struct Problem {
                 for (size_t j = 0; j < m; ++j) r += by_row[i * m + j] * w[j * k + c];
                 const double share = weights[i] / total * r;
                 results.loss[c] += share * r;
-                for (size_t j = 0; j < m; ++j) results.gradient[j * k + c] += 2 * share * by_row[i * m + j];
+                for (size_t j = 0; j < m; ++j)
+                    results.gradient[j * k + c] += 2 * share * by_row[i * m + j];
                 results.gradient[m * k + c] += 2 * share;
             }
             for (size_t j = 0; j < m; ++j) {

@@ -20,7 +20,7 @@ void* operator new(size_t size) {
 }
 void* operator new[](size_t size) { return operator new(size); }
 // Out of line, or GCC takes free() for a mismatch with new.
-void (*volatile release_memory)(void*) = std::free;
+static void (*volatile release_memory)(void*) = std::free;
 void operator delete(void* memory) noexcept { release_memory(memory); }
 void operator delete(void* memory, size_t /*size*/) noexcept { release_memory(memory); }
 void operator delete[](void* memory) noexcept { release_memory(memory); }
@@ -94,7 +94,8 @@ TEST(a_long_call_can_be_stopped_from_its_own_thread) {
         CHECK(throws<rl::Stopped>("stopped", [&] {
             rl::evaluate(endless, {rl::Vector(&one, 40, 0)}, {&loss, 1}, {}, {threads, stop});
         }));
-        CHECK(throws<rl::Stopped>("stopped", [&] { return rl::compress({endless}, {threads, stop}); }));
+        CHECK(throws<rl::Stopped>("stopped",
+                                  [&] { return rl::compress({endless}, {threads, stop}); }));
         CHECK(asked == 6);
     }
 }

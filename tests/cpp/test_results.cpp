@@ -31,9 +31,9 @@ TEST(views) {
     const std::array<long double, 3> first{1, 3, 5};
     const Numbers w{1, -1}, y{0, 1, 2};
     const std::vector<rl::Vector> list{first, {&padded[1], 3, 3}};
-    for (const rl::Matrix& x : {rl::Matrix(rl::element_strided(padded.data(), 3, 2, 3, 1)),
-                                rl::Matrix(rl::byte_strided(&padded[6], 3, 2, -6, 2)),
-                                rl::Matrix(rl::columns(list))}) {
+    for (const rl::Matrix& x :
+         {rl::Matrix(rl::element_strided(padded.data(), 3, 2, 3, 1)),
+          rl::Matrix(rl::byte_strided(&padded[6], 3, 2, -6, 2)), rl::Matrix(rl::columns(list))}) {
         CHECK(close({rl::ridge_loss(x, {w.data(), 2}, y, 0.5)}, {17.0 / 3}));
     }
     const std::array<bool, 3> flags{true, false, true};

@@ -1,4 +1,4 @@
-"""Against libraries too large for the main suite. They are the `interop` extra."""
+"""Against libraries too large for the main suite. They are the `interop` dependency group."""
 
 import numpy as np
 import pytest

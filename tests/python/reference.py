@@ -13,7 +13,7 @@ B_X = np.array([[1.0, 2], [3, 4], [5, 6]])
 B_W = np.array([1.0, -1])
 B_Y = np.array([0.0, 1, 2])
 
-DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 g".split()]
+DTYPES = [np.dtype(code) for code in "?bhiqBHIQefdg"]
 
 
 @dataclass
@@ -32,7 +32,9 @@ class Problem:
 
     def objective(self, X=None):
         X = self.X if X is None else X
-        return RidgeObjective(X, self.y, self.alpha, fit_intercept=self.fit_intercept, **self.options)
+        return RidgeObjective(
+            X, self.y, self.alpha, fit_intercept=self.fit_intercept, **self.options
+        )
 
     def terms(self):
         """The design matrix, the targets, the weights' shares and each parameter's penalty."""

@@ -36,11 +36,17 @@ def test_the_cuts_do_not_matter(count, n, m, k):
 def test_of_an_objective_only_the_data_counts():
     p = random_problem(100, 4)
     first, second = (
-        RidgeObjective(p.X[rows], p.y[rows], 9, sample_weight=p.sample_weight[rows], penalty_factor=[5] * 4)
+        RidgeObjective(
+            p.X[rows], p.y[rows], 9, sample_weight=p.sample_weight[rows], penalty_factor=[5] * 4
+        )
         for rows in (slice(30), slice(30, None))
     )
     batches = [first.compress(), ([], []), second]
-    p.check(objective=from_batches(batches, p.alpha, fit_intercept=True, penalty_factor=p.penalty_factor))
+    p.check(
+        objective=from_batches(
+            batches, p.alpha, fit_intercept=True, penalty_factor=p.penalty_factor
+        )
+    )
 
 
 def test_one_batch_is_in_memory_at_a_time():

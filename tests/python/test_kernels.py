@@ -63,7 +63,16 @@ def test_any_nonzero_byte_is_true():
 
 @pytest.mark.parametrize(
     ("n", "m", "k"),
-    [(70_001, 3, None), (9001, 130, None), (45, 20_011, None), (5003, 33, 3), (1001, 300, 20), (9, 40_001, 2), (150, 3001, 20), (3001, 401, None)],
+    [
+        (70_001, 3, None),
+        (9001, 130, None),
+        (45, 20_011, None),
+        (5003, 33, 3),
+        (1001, 300, 20),
+        (9, 40_001, 2),
+        (150, 3001, 20),
+        (3001, 401, None),
+    ],
 )
 @pytest.mark.parametrize("spelling", [np.asarray, np.asfortranarray, sp.csr_array, sp.csc_array])
 def test_same_bits_for_any_thread_count(n, m, k, spelling):

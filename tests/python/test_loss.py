@@ -115,7 +115,9 @@ def test_square_cases_have_one_loss_per_column(n, m, k, targets):
     losses = ridge_loss(p.X, p.theta, p.y, 0.3)
     assert losses.dtype == np.float64
     ys = p.y.T if targets else [p.y] * k
-    assert losses.tolist() == [ridge_loss(p.X, w, y, 0.3) for w, y in zip(p.theta.T, ys, strict=True)]
+    assert losses.tolist() == [
+        ridge_loss(p.X, w, y, 0.3) for w, y in zip(p.theta.T, ys, strict=True)
+    ]
 
 
 def test_no_columns_give_no_losses():

@@ -23,7 +23,10 @@ def test_derivatives_match_finite_differences(options):
     objective, theta = problem.objective(), problem.theta
     # Central differences of a quadratic are exact for any step.
     for j, step in enumerate(np.eye(len(theta))):
-        above, below = objective.value_and_grad(theta + step), objective.value_and_grad(theta - step)
+        above, below = (
+            objective.value_and_grad(theta + step),
+            objective.value_and_grad(theta - step),
+        )
         assert_close(objective.value_and_grad(theta)[1][j], (above[0] - below[0]) / 2)
         assert_close(objective.hessp(theta, step), (above[1] - below[1]) / 2)
 
@@ -33,7 +36,13 @@ def test_the_hessian_product_does_not_need_a_finite_loss():
 
 
 def test_only_x_is_borrowed():
-    X, y, weights, factor, alpha = B_X.copy(), B_Y.copy(), np.array([1.0, 1, 2]), np.ones(2), np.array([0.5])
+    X, y, weights, factor, alpha = (
+        B_X.copy(),
+        B_Y.copy(),
+        np.array([1.0, 1, 2]),
+        np.ones(2),
+        np.array([0.5]),
+    )
     objective = RidgeObjective(X, y, alpha, sample_weight=weights, penalty_factor=factor)
     other, compressed, theta = objective.with_alpha(0), objective.compress(), B_W[:, None]
     for array in (y, weights, factor, alpha):
@@ -122,4 +131,6 @@ def test_scikit_learns_alphas():
         (ElasticNet(alpha=3, l1_ratio=0, tol=1e-12), 3),
     ]:
         model.fit(p.X, p.y, sample_weight=p.sample_weight)
-        assert_close(objective.with_alpha(alpha).minimizer(), [*model.coef_, model.intercept_], 1e-6)
+        assert_close(
+            objective.with_alpha(alpha).minimizer(), [*model.coef_, model.intercept_], 1e-6
+        )

@@ -178,7 +178,8 @@ def test_an_objective_keeps_the_names():
 
 @pytest.mark.parametrize("name", ["y_true", "sample_weight"])
 @pytest.mark.parametrize(
-    "index", [[10, 20, 30], ["x", "y", "z"], [1, 1, 2], [[1, 1, 2], ["x", "y", "x"]], [1, "x", None]]
+    "index",
+    [[10, 20, 30], ["x", "y", "z"], [1, 1, 2], [[1, 1, 2], ["x", "y", "x"]], [1, "x", None]],
 )
 def test_a_shuffled_index(name, index):
     X = FRAME.set_axis(index)

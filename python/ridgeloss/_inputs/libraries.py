@@ -5,7 +5,9 @@ from functools import lru_cache
 
 @lru_cache(maxsize=256)
 def _lineage(kind: type) -> frozenset[str]:
-    return frozenset(f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in kind.__mro__)
+    return frozenset(
+        f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in kind.__mro__
+    )
 
 
 def is_a(value: object, *classes: str) -> bool:
@@ -19,7 +21,9 @@ def is_sparse(value: object) -> bool:
 
 
 def is_table(value: object) -> bool:
-    return is_a(value, "pandas.DataFrame", "polars.DataFrame", "pyarrow.Table", "pyarrow.RecordBatch")
+    return is_a(
+        value, "pandas.DataFrame", "polars.DataFrame", "pyarrow.Table", "pyarrow.RecordBatch"
+    )
 
 
 def is_dask(value: object) -> bool:

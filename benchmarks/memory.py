@@ -1,0 +1,61 @@
+"""Measure the memory that a call needs beyond its inputs. Linux only."""
+
+import ctypes
+import multiprocessing
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from races import make_matrix, make_table
+from ridgeloss import RidgeObjective, ridge_loss
+
+
+def _status(field: str) -> float:
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def measure(work: str, n: int, m: int, layout: str, dtype: str, k: int) -> float:
+    """Run in a new process. Return the rise of its peak resident memory in MB."""
+    is_table = layout in ("pandas", "Polars")
+    X = make_table(n, m, layout) if is_table else make_matrix(n, m, layout, dtype)
+    w, y = np.ones((m, k) if k > 1 else m), np.ones(n)
+    objective = RidgeObjective(X, y, 0.1)
+    calls: dict[str, Any] = {
+        "value": lambda: ridge_loss(X, w, y, 0.1),
+        "gradient": lambda: objective.value_and_grad(w),
+        "compress": objective.compress,
+        "10 batches": lambda: RidgeObjective.from_batches(((X + i, y) for i in range(10)), 0),
+        "100 batches": lambda: RidgeObjective.from_batches(((X + i, y) for i in range(100)), 0),
+    }
+    ctypes.CDLL(None).malloc_trim(0)  # or the call could reuse freed memory unseen
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _status("VmRSS")
+    calls[work]()
+    return _status("VmHWM") - before
+
+
+CASES = [
+    ("value", 10**7, 4, "C", "f8", 1),
+    ("value", 10**8, 4, "C", "f8", 1),
+    ("gradient", 10**6, 40, "C", "i1", 1),
+    ("gradient", 400_000, 100, "F", "f8", 256),
+    ("gradient", 20_000, 1000, "C", "f8", 256),
+    ("gradient", 10**6, 40, "pandas", "mixed", 1),
+    ("gradient", 10**6, 40, "Polars", "mixed", 1),
+    ("gradient", 10**6, 10_000, "csr20", "f8", 1),
+    ("gradient", 10**6, 10_000, "csc20", "f8", 64),
+    ("compress", 400_000, 100, "C", "f8", 1),
+    ("compress", 40_000, 1000, "C", "f8", 1),
+    ("10 batches", 20_000, 100, "C", "f8", 1),
+    ("100 batches", 20_000, 100, "C", "f8", 1),
+]
+
+if __name__ == "__main__":
+    print("| work | input | extra memory |\n|---|---|---|")
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        for case in CASES:
+            work, n, m, layout, dtype, k = case
+            label = f"{n:,} × {m:,}, {layout}, {dtype}" + f", k={k}" * (k > 1)
+            print(f"| {work} | {label} | {pool.apply(measure, case):.1f} MB |", flush=True)
