@@ -11,11 +11,12 @@ import dask
 
 from ridgeloss import _core
 from ridgeloss._batches import errors_in
-from ridgeloss._data import Data, check_has_weight, compress, own_copy, read_data
+from ridgeloss._data import Data, compress, no_weight, own_copy, read_data
 from ridgeloss._inputs.arguments import Shape, check_row_shapes, read_array
 from ridgeloss._inputs.labels import check_row_labels, first_difference
-from ridgeloss._inputs.libraries import is_dask, is_sparse, is_table
+from ridgeloss._inputs.libraries import is_a, is_dask, is_sparse, is_table
 from ridgeloss._inputs.sparse import safe_copy
+from ridgeloss._inputs.tables import column_labels
 from ridgeloss._inputs.values import check_values
 from ridgeloss._types import Array, PerColumn
 
@@ -41,8 +42,7 @@ class DaskData:
         check_row_shapes(
             self.shape, self.y_shape, None if weights is None else _shape("sample_weight", weights)
         )
-        names = getattr(X, "column_names", None) if not hasattr(X, "iloc") else None
-        self.column_names: Sequence[Any] | None = names or getattr(X, "columns", None)
+        self.column_names = _labels(X)
 
         lengths = _block_lengths(next(value for value in self.arguments if is_dask(value)))
         self._places = [
@@ -72,7 +72,8 @@ class DaskData:
 
         model = (name, w, alpha, intercept, penalty_factor, wanted)
         loss, gradient, weight, n_rows = self._reduce(_evaluate_block, _average, model)
-        check_has_weight(n_rows, weight if w.shape[1:] != (0,) else n_rows)
+        if loss is None and gradient is None:  # no block weighs anything
+            raise no_weight(n_rows)
         return loss, gradient, weight
 
     def compressed(self) -> Data:
@@ -83,14 +84,9 @@ class DaskData:
     def checked_copy(self) -> DaskData:
         """Dask's own arguments stay lazy, so each pass checks their values."""
         X, y, weights = self.arguments
-        if not is_dask(y):
-            y = own_copy("y_true", read_array("y_true", y))
-        if weights is not None and not is_dask(weights):
-            weights = read_array("sample_weight", weights)
-            weights = own_copy("sample_weight", weights, may_be_negative=False)
-            check_has_weight(len(weights), weights.max(initial=0))
-        check_has_weight(self.shape[0], self.shape[0])
-        return DaskData(X, y, weights)
+        if self.shape[0] == 0:
+            raise no_weight(0)
+        return DaskData(X, _own("y_true", y), _own("sample_weight", weights))
 
     def _reduce(
         self,
@@ -131,7 +127,7 @@ class _Job:
 
 _ALIKE = (
     "where lengths are unknown, all arguments must be partitioned alike: take them from one "
-    "DataFrame, or make the lengths known with to_dask_array(lengths=True) or compute_chunk_sizes()"
+    "DataFrame, or make an array's lengths known with compute_chunk_sizes()"
 )
 
 
@@ -156,16 +152,37 @@ def _average(parts: list[_Partial]) -> _Partial:
     return mean(0), mean(1), weight, n_rows
 
 
+def _is_frame(value: Any) -> bool:
+    """Its lengths are unknown until it is computed."""
+    return is_a(value, "dask.DataFrame", "dask.Series")
+
+
 def _sliceable(name: str, value: Any) -> Any:
-    if is_dask(value) or (name == "X" and is_table(value)):
+    if is_dask(value):
+        read_array(name, value._meta)  # an empty example, which shows a wrong dtype at once
+        return value
+    if is_a(value, "pandas.Series", "pandas.DataFrame") or (name == "X" and is_table(value)):
         return value
     if name == "X" and is_sparse(value):
         return safe_copy(name, value).tocsr()
     return read_array(name, value)
 
 
+def _labels(value: Any) -> Sequence[Any] | None:
+    example = value._meta if is_dask(value) else value
+    return column_labels(example) if is_table(example) else None
+
+
+def _own(name: str, value: Any) -> Any:
+    """Check and copy an argument that is in memory. A pandas one keeps its labels."""
+    if value is None or is_dask(value):
+        return value
+    copy = own_copy(name, read_array(name, value), may_be_negative=name == "y_true")
+    return value.copy() if is_a(value, "pandas.Series", "pandas.DataFrame") else copy
+
+
 def _shape(name: str, value: Any) -> Shape:
-    if hasattr(value, "divisions"):  # a DataFrame or Series, whose length takes a computation
+    if _is_frame(value):
         return (math.nan, len(value.columns)) if value.ndim == 2 else (math.nan,)
     shape: Shape = value.shape
     if any(map(math.isnan, shape[1:])):
@@ -174,7 +191,7 @@ def _shape(name: str, value: Any) -> Shape:
 
 
 def _block_lengths(value: Any) -> tuple[Any, ...]:
-    return tuple([math.nan] * value.npartitions if hasattr(value, "divisions") else value.chunks[0])
+    return tuple([math.nan] * value.npartitions if _is_frame(value) else value.chunks[0])
 
 
 def _row_blocks(name: str, value: Any, lengths: tuple[Any, ...]) -> list[Any]:
@@ -187,8 +204,9 @@ def _row_blocks(name: str, value: Any, lengths: tuple[Any, ...]) -> list[Any]:
         cuts = pairwise(accumulate(lengths, initial=0)) if known else [(None, None)]
         return [_delayed(rows[begin:end], traverse=False) for begin, end in cuts]
 
-    if hasattr(value, "divisions"):
-        blocks = value.to_delayed()
+    if _is_frame(value):
+        # Optimised apart, columns of one frame would be shuffled or repartitioned apart too.
+        blocks = value.to_delayed(optimize_graph=False)
     else:
         chunks: dict[int, Any] = dict.fromkeys(range(1, value.ndim), -1)
         if known and not math.isnan(value.shape[0]):

@@ -12,9 +12,10 @@ from ridgeloss import _core
 from ridgeloss._inputs.arguments import Shape, check_row_shapes, read_array, read_matrix
 from ridgeloss._inputs.arrays import REAL_KINDS
 from ridgeloss._inputs.labels import check_row_labels
-from ridgeloss._inputs.libraries import is_dask
+from ridgeloss._inputs.libraries import is_dask, is_table
+from ridgeloss._inputs.tables import column_labels
 from ridgeloss._inputs.values import Column, cause_of, check_values, describe
-from ridgeloss._types import Array, Arrays, Floats, PerColumn
+from ridgeloss._types import Array, Arrays, Floats, Labels, PerColumn
 
 if TYPE_CHECKING:
     from ridgeloss._dask import DaskData
@@ -23,11 +24,14 @@ if TYPE_CHECKING:
 class Data:
     """Rows in this process's memory."""
 
-    __slots__ = ("arrays", "column_names", "shape", "y_shape")
+    __slots__ = ("arrays", "column_names", "shape", "target_names", "y_shape")
 
-    def __init__(self, arrays: Arrays, column_names: Sequence[Any] | None) -> None:
+    def __init__(
+        self, arrays: Arrays, column_names: Labels = None, target_names: Labels = None
+    ) -> None:
         self.arrays = arrays
         self.column_names = column_names
+        self.target_names = target_names  # of several targets
         self.shape: Shape = arrays[0].shape
         self.y_shape: Shape = arrays[1].shape
 
@@ -61,14 +65,13 @@ class Data:
         y = own_copy("y_true", y)
         if weights is not None:
             weights = own_copy("sample_weight", weights, may_be_negative=False)
-        return Data((X, y, weights, None), self.column_names).require_weight()
+        return Data((X, y, weights, None), self.column_names, self.target_names).require_weight()
 
     def require_weight(self) -> Data:
         _, y, weights, compression = self.arrays
-        if compression is not None:
-            check_has_weight(len(y), compression[1])
-        else:
-            check_has_weight(len(y), len(y) if weights is None else weights.max(initial=0))
+        weight = compression[1] if compression else len(y) if weights is None else weights.any()
+        if not weight:
+            raise no_weight(len(y))
         return self
 
     def _reword(self, error: _core.BadValue) -> NoReturn:
@@ -97,6 +100,8 @@ def read_data(X: Any, y_true: Any, sample_weight: Any) -> Data | DaskData:
     weights = None if sample_weight is None else read_array("sample_weight", sample_weight)
     data = Data((matrix, y, weights, None), column_names)
     check_row_shapes(data.shape, data.y_shape, None if weights is None else weights.shape)
+    if y.ndim == 2 and y.shape[1] > 1 and is_table(y_true):
+        data.target_names = column_labels(y_true)
     if column_names is not None:
         check_row_labels("y_true", y_true, X)
         check_row_labels("sample_weight", sample_weight, X)
@@ -110,7 +115,7 @@ def compress(parts: Sequence[Data]) -> Data:
     X, y = factor[:, 1 : 1 + first.shape[1]], factor[:, 1 + first.shape[1] :]
     if len(first.y_shape) == 1:
         y = y[:, 0]
-    return Data((X, y, None, (factor[:, 0], total_weight)), first.column_names)
+    return Data((X, y, None, (factor[:, 0], total_weight)), first.column_names, first.target_names)
 
 
 def own_copy(name: str, values: Array, *, may_be_negative: bool = True) -> Floats:
@@ -120,6 +125,5 @@ def own_copy(name: str, values: Array, *, may_be_negative: bool = True) -> Float
     return copy
 
 
-def check_has_weight(n_rows: int, weight: float) -> None:
-    if weight == 0:
-        raise ValueError("sample_weight sums to zero" if n_rows else "X has no rows")
+def no_weight(n_rows: int) -> ValueError:
+    return ValueError("sample_weight sums to zero" if n_rows else "X has no rows")

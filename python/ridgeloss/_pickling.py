@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ridgeloss._data import Data, read_data
 from ridgeloss._inputs.labels import plain_labels
-from ridgeloss._types import Array, PerColumn, Sparse, Table
+from ridgeloss._types import Array, Labels, PerColumn, Sparse, Table
 
 if TYPE_CHECKING:
     from ridgeloss._dask import DaskData
@@ -36,11 +36,16 @@ def to_state(
         "y_true": y,
         "sample_weight": weights,
         "compression": compression,
-        "column_names": None if data.column_names is None else plain_labels(data.column_names),
+        "column_names": _plain(data.column_names),
+        "target_names": _plain(data.target_names) if isinstance(data, Data) else None,
         "alpha": alpha,
         "fit_intercept": fit_intercept,
         "penalty_factor": penalty_factor,
     }
+
+
+def _plain(labels: Labels) -> Labels:
+    return None if labels is None else plain_labels(labels)
 
 
 def from_state(state: dict[str, Any]) -> tuple[Data | DaskData, PerColumn, bool, Array | None]:
@@ -54,5 +59,7 @@ def from_state(state: dict[str, Any]) -> tuple[Data | DaskData, PerColumn, bool,
         data = read_data(X, y, weights)
     else:
         matrix = X if layout == "dense" else _LAYOUTS[layout](**X)
-        data = Data((matrix, y, weights, state["compression"]), state["column_names"])
+        data = Data(
+            (matrix, y, weights, state["compression"]), state["column_names"], state["target_names"]
+        )
     return data, state["alpha"], state["fit_intercept"], state["penalty_factor"]

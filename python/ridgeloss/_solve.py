@@ -12,6 +12,7 @@ from ridgeloss._data import Data
 from ridgeloss._types import Array, Floats
 
 _DEPENDENT = 1e-13  # singular values of unit-norm columns below this share of the largest
+_BAND_BITS = 8  # columns whose norms differ by less may share their rounding errors
 _SVD_COST = 3  # in QR factorisations
 _SVD_CONDITION = 1e10  # up to which each refinement gains at least five digits
 
@@ -31,55 +32,75 @@ def solve(data: Data, alphas: Array, penalty_factor: Array | None, fit_intercept
     # The problem is posed in square roots of the penalties, which overflow far later.
     dampings = np.broadcast_to(np.sqrt(alphas) * np.sqrt(total_weight), k)
     with np.errstate(all="ignore"):
-        theta = _solve_independent(*_independent_rows(A, y), dampings, factors)
+        theta = _solve_in_steps(A, y, dampings, factors)
     if not np.isfinite(theta).all():
         raise OverflowError("the minimiser is beyond the range of float64")
     return np.roll(theta, -1, axis=0) if fit_intercept else theta
 
 
-def _unit_columns(A: Array) -> Floats:
-    scaled: Floats = A / _or_one(np.abs(A).max(axis=0, initial=0))  # so that squares are in range
-    scaled /= _or_one(np.linalg.norm(scaled, axis=0))
-    return scaled
-
-
-def _or_one(scales: Array) -> Floats:
-    return np.where(scales > 0, scales, 1.0)
-
-
-def _rank(singular_values: Array) -> int:
-    return int(np.count_nonzero(singular_values > _DEPENDENT * singular_values.max(initial=0)))
-
-
-def _column_space(A: Array) -> tuple[Floats, int]:
-    """Return an orthogonal matrix whose first columns span those of A, and how many those are."""
-    unit = _unit_columns(A)
-    Q, R = qr(unit, mode="complete") if len(A) > A.shape[1] else (np.eye(len(A)), unit)
-    R = R[: min(A.shape)]
-    rank = _rank(svd(R, compute_uv=False))
-    if rank < len(R):
-        Q[:, : len(R)] = Q[:, : len(R)] @ svd(R, full_matrices=False)[0]
-    return Q, rank
-
-
-def _independent_rows(A: Array, y: Array) -> tuple[Floats, Floats]:
-    """Drop dependent directions, which leaves a matrix of full row rank."""
-    Q, rank = _column_space(A)
-    return Q[:, :rank].T @ A, Q[:, :rank].T @ y
-
-
-def _solve_independent(A: Floats, y: Floats, dampings: Array, factors: Array) -> Floats:
+def _solve_in_steps(A: Array, y: Array, dampings: Array, factors: Array) -> Floats:
     # Unpenalised columns fit all that they can reach. The penalised ones solve for the rest.
     free = factors == 0
-    Q, rank = _column_space(A[:, free])
-    A, y = Q.T @ A, np.broadcast_to(Q.T @ y, (len(A), len(dampings)))
-    penalised, roots = A[:, ~free], np.sqrt(factors[~free])
+    roots = np.sqrt(np.where(free, 1.0, factors))
+    A, y, reach = _staircase(A / roots, y, free)
+    y = np.broadcast_to(y, (len(A), len(dampings)))
 
     theta = np.empty((len(factors), len(dampings)))
-    theta[~free] = _ridge(penalised[rank:] / roots, y[rank:], dampings) / roots[:, None]
-    rest = y[:rank] - penalised[:rank] @ theta[~free]
-    theta[free] = _ridge(A[:rank, free], rest, np.zeros(len(dampings)))
+    theta[~free] = _ridge(A[reach:, ~free], y[reach:], dampings)
+    rest = y[:reach] - A[:reach, ~free] @ theta[~free]
+    theta[free] = _ridge(A[:reach, free], rest, np.zeros(len(dampings)))
+    theta /= roots[:, None]
     return theta
+
+
+def _staircase(A: Floats, y: Array, free: Array) -> tuple[Floats, Floats, int]:
+    """Rotate the rows and drop the dependent directions, which leaves A of full row rank.
+
+    Returns A, y, and the number of rows that the free columns reach. The columns are taken in
+    bands, the free and then the large ones first, and each band is made exactly zero below the rows
+    that it adds. Otherwise what rounding leaves of a large dependent column would pass for a
+    feature that costs almost no penalty.
+    """
+    norms = _column_norms(A)
+    if not np.isfinite(norms).all():
+        raise OverflowError("a column over the root of its penalty_factor is beyond float64")
+    unit, rows = A / norms, np.hstack([A, y])
+    singular_values = svd(unit, compute_uv=False)
+    cutoff = _DEPENDENT * singular_values.max(initial=0)
+    rank = int(np.count_nonzero(singular_values > cutoff))
+    all_independent = rank == len(norms)
+
+    exponents = np.frexp(norms)[1]
+    bands = (0 if all_independent else (exponents.max() - exponents) // _BAND_BITS) + 1000 * ~free
+    done = reach = 0
+    for band in np.unique(bands):
+        columns, so_far = np.flatnonzero(bands == band), bands <= band
+        if all_independent or done == rank or so_far.all():
+            end = min(rank, int(np.count_nonzero(so_far)))
+        else:
+            end = int(np.count_nonzero(svd(unit[:, so_far], compute_uv=False) > cutoff))
+        end = min(max(end, done), done + len(columns), rank)
+        if done < end < len(rows):
+            rows[done:] = (
+                _leading(rows[done:, columns] / norms[columns], end - done).T @ rows[done:]
+            )
+        rows[end:, columns] = 0
+        done, reach = end, end if free[columns[0]] else reach
+    return rows[:done, : len(norms)], rows[:done, len(norms) :], reach
+
+
+def _column_norms(A: Array) -> Floats:
+    """Without overflow or underflow, and 1 for a column of zeros."""
+    largest = np.abs(A).max(axis=0, initial=0)
+    norms = largest * np.linalg.norm(A / largest, axis=0)
+    return np.where(largest > 0, norms, 1.0)
+
+
+def _leading(A: Floats, count: int) -> Array:
+    """Return an orthogonal matrix whose first `count` columns span the most of A's."""
+    if count == A.shape[1]:
+        return qr(A, mode="complete")[0]
+    return svd(A, full_matrices=len(A) > A.shape[1])[0]
 
 
 def _ridge(A: Floats, y: Array, dampings: Array) -> Floats:
@@ -91,8 +112,9 @@ def _ridge(A: Floats, y: Array, dampings: Array) -> Floats:
         return _square_ridge(A, y, dampings)
     # The solution lies in the span of the rows. Large columns go first, to keep the small ones.
     order = np.argsort(-np.abs(A).max(axis=0), kind="stable")
-    basis, R = qr(A[:, order].T)
-    u[order] = basis @ _square_ridge(R.T, y, dampings)
+    basis = qr(A[:, order].T)[0]
+    # Not the QR's own R: the product has the basis's errors in it, so the solution offsets them.
+    u[order] = basis @ _square_ridge(A[:, order] @ basis, y, dampings)
     return u
 
 

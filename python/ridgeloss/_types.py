@@ -1,5 +1,6 @@
 """The forms in which validated input reaches the core."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]  # of any real or bool dtype
 Floats: TypeAlias = NDArray[np.float64]
 PerColumn: TypeAlias = float | Array
+Labels: TypeAlias = Sequence[Any] | None
 
 
 class Sparse(NamedTuple):

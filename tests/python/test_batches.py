@@ -1,3 +1,4 @@
+import pickle
 import weakref
 from itertools import pairwise
 
@@ -47,6 +48,18 @@ def test_of_an_objective_only_the_data_counts():
             batches, p.alpha, fit_intercept=True, penalty_factor=p.penalty_factor
         )
     )
+
+
+def test_empty_batches_of_any_width_are_skipped():
+    empty = [(pd.DataFrame(), pd.Series(dtype=float)), (np.array([]), np.array([])), (B_X[:0], [])]
+    assert_close(from_batches([*empty, (B_X, B_X), *empty], 0).minimizer(), np.eye(2))
+
+
+def test_target_names_must_agree():
+    targets = pd.DataFrame(B_X, columns=["p", "q"])
+    first = pickle.loads(pickle.dumps(RidgeObjective(B_X, targets, 0).compress()))
+    with pytest.raises(ValueError, match="batch 1: y_true's column names differ"):
+        from_batches([first, (B_X, targets[["q", "p"]])], 0)
 
 
 def test_one_batch_is_in_memory_at_a_time():

@@ -56,6 +56,26 @@ def test_unknown_lengths():
     check(p, X.to_dask_array(), y.to_dask_array(lengths=True), weights)
 
 
+@pytest.mark.parametrize("how", ["set_index", "shuffle", "merge", "parquet"])
+def test_columns_of_one_frame_stay_aligned(how, tmp_path):
+    rows = pd.DataFrame({"a": np.arange(1000.0), "key": np.arange(1000) % 37}).eval("y = a")
+    frame = dd.from_pandas(rows, npartitions=5)
+    if how == "merge":
+        keys = dd.from_pandas(pd.DataFrame({"key": range(37)}), npartitions=5)
+        frame = frame.merge(keys, on="key")
+    elif how == "parquet":
+        frame.to_parquet(tmp_path)
+        frame = dd.read_parquet(tmp_path)
+    else:
+        frame = getattr(frame, how)("key")
+    assert [ridge_loss(frame[["a"]], [1], frame["y"], 0) for _ in range(3)] == [0, 0, 0]
+
+
+def test_a_wrong_dtype_is_refused_without_computing():
+    with pytest.raises(TypeError, match="X must hold real numbers, not complex"):
+        RidgeObjective(da.ones((3, 2), dtype=complex), B_Y, 0)
+
+
 def test_an_objective_is_lazy_and_copies_what_is_in_memory():
     def refuse(*args, **kwargs):
         raise AssertionError("computed")
@@ -85,11 +105,13 @@ def test_partitions_must_be_alike():
         ridge_loss(X, pd.Series(B_W, ["x1", "x0"]), y, 0)
 
 
-def test_labels_are_checked_where_x_is_in_memory():
+def test_labels_are_checked_for_arguments_in_memory():
     frame = pd.DataFrame(B_X, columns=["a", "b"])
     weights = da.ones(3, chunks=2)
     with pytest.raises(ValueError, match="y_true has X's index in another order"):
         ridge_loss(frame, B_W, pd.Series(B_Y)[::-1], 0, sample_weight=weights)
+    with pytest.raises(ValueError, match="y_true has X's index in another order"):
+        RidgeObjective(dd.from_pandas(frame, npartitions=1), pd.Series(B_Y)[::-1], 0)(B_W)
 
 
 def test_errors_have_their_place():

@@ -47,6 +47,26 @@ def test_a_path_does_not_jump_on_one_hot_columns():
         assert_close(theta, [*(means - means.mean()), 0, 0, means.mean()], 1e-10)
 
 
+@pytest.mark.parametrize("size", [1, 1.7e9, 1.7e12, 1.7e18])
+@pytest.mark.parametrize("kind", ["constant", "twice", "difference"])
+def test_large_dependent_columns_lend_no_noise_to_the_others(kind, size):
+    rng = np.random.default_rng(0)
+    z, noise = rng.normal(size=(2, 50))
+    start, duration = 2.0 ** np.round(np.log2(size)) * rng.integers(2**20, 2**21, (2, 50)) / 2**20
+    duration /= 2**20
+    columns = {
+        "constant": [np.full(50, size)],
+        "twice": [start, start],
+        "difference": [start, start + duration, duration],
+    }
+    X, y = np.column_stack([*columns[kind], z]), 2 * z + 1 + noise
+    objective = RidgeObjective(X, y, 0.1, fit_intercept=True)
+    A, penalties = np.column_stack([X, np.ones(50)]), [0.1] * X.shape[1] + [0]
+    expected = exact_minimizer(A, y, penalties)
+    assert_close(objective.minimizer(), expected, 1e-8)
+    assert_close(objective(objective.minimizer()), objective(expected), 1e-8)
+
+
 def test_wide_data_gives_the_shortest_solution():
     p = random_problem(20, 30_000, options=False)
     p.X[7] = p.X[3]

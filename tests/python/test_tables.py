@@ -87,6 +87,16 @@ def test_decimals_objects_and_float16():
         assert ridge_loss(X, B_W, B_Y, 0.5) == 5.6667
 
 
+def test_polars_own_types():
+    wide = pl.DataFrame({"a": [1, 3, 5], "b": [2, 4, 6]}).cast({"a": pl.Int128})
+    assert ridge_loss(wide, B_W, B_Y, 0.5) == ridge_loss(pl.Series(B_X), B_W, B_Y, 0.5) == 5.6667
+    periods = pd.DataFrame({"day": pd.period_range("2020", periods=3, freq="D")})
+    with pytest.raises(TypeError, match="column 'day' must hold real numbers"):
+        ridge_loss(pl.from_arrow(pa.table(periods)), [1], B_Y, 0)
+    with pytest.raises(TypeError, match="X is a LazyFrame; collect"):
+        ridge_loss(wide.lazy(), B_W, B_Y, 0)
+
+
 def test_pandas_selections():
     frame = pd.DataFrame(np.arange(40.0).reshape(10, 4) ** 2, columns=list("abcd"))
     selections = frame[["c", "a"]], frame.iloc[::-2, ::-1], frame[["a", "a"]], frame.T, frame[[]]

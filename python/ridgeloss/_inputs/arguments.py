@@ -36,6 +36,8 @@ def read_matrix(X: Any) -> tuple[Matrix, Sequence[Any] | None]:
     """Return X, and its column names if it has them."""
     if is_table(X):
         return read_table("X", X)
+    if is_sparse(X) and X.ndim != 2:
+        raise ValueError(f"X must be 2-D, but has shape {X.shape}")
     return read_sparse("X", X) if is_sparse(X) else as_array("X", X), None
 
 

@@ -20,7 +20,7 @@ _OTHER_KINDS = {
     "T": "text",
     "U": "text",
 }
-# The pandas and Arrow types that convert to numbers, or to objects that are then looked at.
+# The table libraries' types that convert to numbers, or to objects that are then looked at.
 _NUMBER_TYPE = re.compile(r"u?int\d|double|float|halffloat|bool|decimal|null|object")
 
 
@@ -55,6 +55,8 @@ def _convert(name: str | Column, value: Any) -> Array:
     _refuse_hidden_meaning(name, value)
     if is_a(value, "torch.Tensor") and str(value.dtype) == "torch.bfloat16":
         value = value.float()  # NumPy has no such type
+    elif is_a(value, "polars.Series") and str(value.dtype).endswith("Int128"):
+        value = value.cast(float)  # nor these
     try:
         return np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
@@ -80,6 +82,11 @@ def _refuse_hidden_meaning(name: str | Column, value: Any) -> None:
     elif is_a(value, "pyarrow.Array", "pyarrow.ChunkedArray"):
         if not _NUMBER_TYPE.match(str(value.type)):
             raise _not_numbers(name, value.type)
+    elif is_a(value, "polars.Series"):
+        if not _NUMBER_TYPE.match(str(value.dtype).lower().removeprefix("array(")):
+            raise _not_numbers(name, value.dtype)
+    elif is_a(value, "polars.LazyFrame"):
+        raise TypeError(f"{name} is a LazyFrame; collect() it, or stream it with from_batches")
     elif is_a(value, "numpy.MaskedArray"):
         if value.dtype.names is None and np.ma.is_masked(value):
             raise ValueError(describe(name, first_true(np.ma.getmaskarray(value)), "masked"))

@@ -12,7 +12,14 @@ from ridgeloss._inputs.libraries import is_a
 
 def plain_labels(labels: Iterable[Any]) -> list[str | int]:
     """Labels in a form that compares and pickles without their library."""
-    return [int(label) if isinstance(label, Integral) else str(label) for label in labels]
+    return [label if type(label) is str else _plain(label) for label in labels]
+
+
+def _plain(label: Any) -> str | int:
+    if isinstance(label, tuple):
+        return str(tuple(map(_plain, label)))
+    is_whole = isinstance(label, Integral) or (isinstance(label, float) and label.is_integer())
+    return int(label) if is_whole else str(label)
 
 
 def first_difference(labels: Sequence[Any], expected: Sequence[Any]) -> str | None:

@@ -24,7 +24,7 @@ def read_table(name: str, table: Any) -> tuple[Array | Table, Sequence[Any]]:
     if is_a(table, "pandas.DataFrame"):
         return _read_pandas(name, table), table.columns
     is_polars = is_a(table, "polars.DataFrame")
-    labels = table.columns if is_polars else table.column_names
+    labels = column_labels(table)
     blocks: list[Array] = []
     for batch in _polars_batches(table) if is_polars else [table]:
         views = _core.arrow_columns(batch.__arrow_c_stream__())
@@ -34,6 +34,12 @@ def read_table(name: str, table: Any) -> tuple[Array | Table, Sequence[Any]]:
             break
         blocks += views
     return Table(table.shape, blocks, None), labels
+
+
+def column_labels(table: Any) -> Sequence[Any]:
+    is_arrow = is_a(table, "pyarrow.Table", "pyarrow.RecordBatch")
+    labels: Sequence[Any] = table.column_names if is_arrow else table.columns
+    return labels
 
 
 def stack_columns(table: Array | Table) -> Array:
