@@ -88,7 +88,7 @@ double evaluate(const Data& data, const Model& model, Output loss, Output gradie
                 const Execution& execution) {
     check_sizes(data);
     check_sizes(model, data);
-    check_outputs(model, loss, gradient);
+    check_outputs(data, model, loss, gradient);
     check_execution(execution);
 
     const size_t k = model.w.cols;

@@ -71,8 +71,8 @@ struct Model {
 };
 
 /// Writes k losses, and a row-major gradient of m x k numbers, or (m + 1) x k with the intercept's
-/// row last. Either may be left empty. Returns the sum of the sample weights, by which the results
-/// for separate sets of rows can be averaged.
+/// row last. The gradient may be left empty, and without a y so may the loss. Returns the sum of
+/// the sample weights, by which the results for separate sets of rows can be averaged.
 double evaluate(const Data& data, const Model& model, Output loss, Output gradient = {},
                 const Execution& execution = {});
 
@@ -85,7 +85,8 @@ struct Compressed {
     std::vector<double> values{};  ///< column-major: the intercept's column, X, y
 
     /// A view for evaluate(), or for compress() to merge with more rows.
-    [[nodiscard]] Data data() const;
+    [[nodiscard]] Data data() const&;
+    void data() const&& = delete;  // the view would outlive the numbers
 };
 
 /// Compresses the rows of all `parts` together, by a QR factorisation. Parts may be empty or weigh

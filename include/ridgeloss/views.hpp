@@ -36,8 +36,9 @@ struct Element {
 
 template <class T>
 constexpr Element element_of() {
-    static_assert(std::is_arithmetic_v<T> && (sizeof(T) <= 8 || std::is_floating_point_v<T>),
-                  "ridgeloss reads bool, integers of up to 64 bits and floating-point numbers");
+    static_assert((std::is_integral_v<T> && sizeof(T) <= 8) || std::is_same_v<T, float> ||
+                      std::is_same_v<T, double> || std::is_same_v<T, long double>,
+                  "ridgeloss reads bool, integers of up to 64 bits, float, double and long double");
     if constexpr (std::is_same_v<T, bool>) {
         return {Type::boolean};
     } else if constexpr (std::is_floating_point_v<T>) {

@@ -20,10 +20,13 @@ inline Shape shape_of(const Matrix& x) {
 void check_size(const char* name, size_t size, const char* unit, size_t expected,
                 const char* source, const char* source_unit);
 
+/// Refuses sizes that could overflow in arithmetic, as a negative one cast to size_t does.
+void check_dimensions(const char* name, size_t rows, size_t cols);
+
 void check_sizes(const Data& data);
 /// Also checks the values of alpha and the intercept, which are few.
 void check_sizes(const Model& model, const Data& data);
-void check_outputs(const Model& model, Output loss, Output gradient);
+void check_outputs(const Data& data, const Model& model, Output loss, Output gradient);
 void check_execution(const Execution& execution);
 
 /// Throw BadValue for the first one that they find.

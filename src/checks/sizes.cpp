@@ -70,10 +70,18 @@ void check_size(const char* name, size_t size, const char* unit, size_t expected
            to_string(expected) + " " + source_unit);
 }
 
+void check_dimensions(const char* name, size_t rows, size_t cols) {
+    if (std::max(rows, cols) <= std::uint64_t{1} << 48) return;
+    refuse(name + (" is " + to_string(rows)) + " x " + to_string(cols) +
+           ", but neither may pass 2^48");
+}
+
 void check_sizes(const Data& data) {
+    const auto [n, m] = shape_of(data.x);
+    check_dimensions("X", n, m);
     std::visit([](const auto& layout) { check_layout(layout); }, data.x);
-    const size_t n = shape_of(data.x).rows;
     if (data.y) {
+        check_dimensions("y", data.y->rows, data.y->cols);
         check_size("y", data.y->rows, "rows", n, "X", "rows");
         check_pointer("y", *data.y);
     }
@@ -90,6 +98,7 @@ void check_sizes(const Model& model, const Data& data) {
     const size_t k = model.w.cols;
     if (n == 0) throw NoWeight("X has no rows");
     check_size("w", model.w.rows, "rows", m, "X", "columns");
+    check_dimensions("w", m, k);
     check_pointer("w", model.w);
     if (data.y && data.y->cols != 1) check_size("y", data.y->cols, "columns", k, "w", "columns");
     check_vector("penalty_factor", model.penalty_factor, m, "X", "columns");
@@ -99,9 +108,9 @@ void check_sizes(const Model& model, const Data& data) {
     find_bad_value("intercept", model.intercept, true);
 }
 
-void check_outputs(const Model& model, Output loss, Output gradient) {
+void check_outputs(const Data& data, const Model& model, Output loss, Output gradient) {
     const size_t m = model.w.rows, k = model.w.cols;
-    if (loss.size > 0) check_size("loss", loss.size, "elements", k, "w", "columns");
+    if (loss.size > 0 || data.y) check_size("loss", loss.size, "elements", k, "w", "columns");
     if (gradient.size > 0 && gradient.size != m * k && gradient.size != (m + 1) * k) {
         refuse("gradient has " + to_string(gradient.size) + " elements, but needs " +
                to_string(m * k) + ", or " + to_string((m + 1) * k) + " with the intercept");

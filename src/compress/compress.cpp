@@ -109,9 +109,9 @@ Out make_tile(Buffer& buffer, size_t cols, size_t rows) {
     return make_runs(buffer, cols, rows + max_lanes);
 }
 
-size_t count_blocks(size_t n, size_t order) {
+size_t count_blocks(size_t n, size_t order, size_t cols) {
     // A large factor exists once, and the threads share its columns instead.
-    if (order > 1024) return 1;
+    if (order > 1024 || order * cols > size_t{1} << 21) return 1;
     // Merging costs up to `order` rows, while very long blocks gather rounding errors.
     const size_t shortest = std::max<size_t>(1024, 8 * order), longest = size_t{1} << 14;
     size_t count = 1;
@@ -120,10 +120,10 @@ size_t count_blocks(size_t n, size_t order) {
 }
 
 Compensated factor_rows(const Stack& stack, size_t n, Out out, size_t order, Worker& caller) {
-    const size_t block_rows = round_up(divide_up(n, count_blocks(n, order)), 256);
+    const size_t block_rows = round_up(divide_up(n, count_blocks(n, order, out.count)), 256);
     const Blocks blocks{divide_up(n, block_rows), n * out.count * (order + 16) / 4};
     const auto factor_block = [&](size_t block, Worker& worker) {
-        WeightedFactor result{{order, out.count - order}, {}};
+        WeightedFactor result{{order, out.count - order, worker}, {}};
         Buffer buffer;
         for_pieces(
             Range{0, n}.piece(block, block_rows), result.factor.tile_rows(), [&](Range rows) {
@@ -179,6 +179,7 @@ size_t check_parts(const std::vector<Data>& parts) {
 }  // namespace
 
 void check_compressible(size_t rows, size_t cols) {
+    check_dimensions("X", rows, cols);
     const size_t p = cols + 1, height = std::min(rows, p);
     if (height <= (size_t{1} << 30) / p) return;
     throw std::invalid_argument(
@@ -195,11 +196,7 @@ Compressed compress(const std::vector<Data>& parts, const Execution& execution) 
 
     Compressed result{std::min(n, m + 2), m, k};
     const size_t cols = 1 + m + k;
-    result.values.reserve(result.rows * cols);
-    for (size_t j = 1; j <= cols; ++j) {  // clearing gigabytes takes long enough to be stoppable
-        result.values.resize(result.rows * j);
-        caller.progress(8 * result.rows);
-    }
+    grow(result.values, result.rows * cols, caller);
     const Out out{result.values.data(), result.rows, cols};
     Compensated weight = n > result.rows ? factor_rows(stack, n, out, m + 1, caller)
                                          : keep_rows(stack, n, out, caller);
@@ -208,17 +205,20 @@ Compressed compress(const std::vector<Data>& parts, const Execution& execution) 
     }
     result.total_weight = weight.value();
 
-    const auto is_finite = [](double value) { return std::isfinite(value); };
-    if (!is_finite(result.total_weight) ||
-        !std::all_of(result.values.begin(), result.values.end(), is_finite)) {
+    bool is_finite = std::isfinite(result.total_weight);
+    for_pieces({0, result.values.size()}, size_t{1} << 17, [&](Range piece) {
+        for (size_t i = piece.begin; i < piece.end; ++i) is_finite &= std::isfinite(out.data[i]);
+        caller.progress(8 * piece.size());
+    });
+    if (!is_finite) {
         for (const Data& part : parts) find_bad_value(part, caller);
-        throw_overflow(is_finite(result.total_weight) ? "the norm of a column of X or y"
-                                                      : "the sum of sample_weight");
+        throw_overflow(std::isfinite(result.total_weight) ? "the norm of a column of X or y"
+                                                          : "the sum of sample_weight");
     }
     return result;
 }
 
-Data Compressed::data() const {
+Data Compressed::data() const& {
     check_size("Compressed::values", values.size(), "elements", rows * (1 + features + targets),
                "its shape", "elements");
     const double* x = values.data() + rows;

@@ -28,13 +28,18 @@ double norm(double head, const double* values, size_t size) {
 double make_reflection(double& diagonal, double* values, size_t size) {
     const double length = norm(diagonal, values, size);
     if (length == 0) return 0;
+    if (length < 0x1p-900) {
+        // Subnormal numbers have too few digits for an orthogonal reflection. What rounding leaves
+        // of repeated columns gets this small.
+        kernels().scale(values, size, 0x1p600);
+        diagonal *= 0x1p600;
+        const double tau = make_reflection(diagonal, values, size);
+        diagonal *= 0x1p-600;
+        return tau;
+    }
     const double reflected = -std::copysign(length, diagonal), head = diagonal - reflected;
     diagonal = reflected;
-    if (length > 0x1p-1000) {
-        kernels().scale(values, size, 1 / head);
-    } else {  // the reciprocal could overflow
-        for (size_t i = 0; i < size; ++i) values[i] /= head;
-    }
+    kernels().scale(values, size, 1 / head);
     return -head / reflected;
 }
 
@@ -47,10 +52,18 @@ struct Factor::Reflections {
     double t[panel][panel] = {};
 };
 
-Factor::Factor(size_t order, size_t targets)
+Factor::Factor(size_t order, size_t targets, Worker& worker)
     : order_(order), cols_(order + targets), norms_(targets) {
     const size_t last = (order - 1) / panel * panel;
-    r_.resize(place(last, cols_));
+    grow(r_, place(last, cols_), worker);
+}
+
+void grow(std::vector<double>& values, size_t size, Worker& worker) {
+    values.reserve(size);
+    for_pieces({values.size(), size}, size_t{1} << 17, [&](Range piece) {
+        values.resize(piece.end);
+        worker.progress(8 * piece.size());
+    });
 }
 
 size_t Factor::place(size_t first, size_t col) const {

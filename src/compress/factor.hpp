@@ -7,12 +7,15 @@
 
 namespace ridgeloss::detail {
 
+/// Appends zeros. Clearing gigabytes takes long enough that it has to be stoppable.
+void grow(std::vector<double>& values, size_t size, Worker& worker);
+
 /// The triangular factor R of a QR factorisation of all rows absorbed so far. The first `order`
 /// columns are factored; the targets after them are only reflected, and of what is then left of
 /// each, only the norm is kept.
 class Factor {
 public:
-    Factor(size_t order, size_t targets);
+    Factor(size_t order, size_t targets, Worker& worker);
 
     /// Rows to absorb at once: enough to hide the scalar work of each reflection, while in L2.
     [[nodiscard]] size_t tile_rows() const { return cols_ <= 112 ? 512 : 256; }

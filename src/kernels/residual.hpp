@@ -8,7 +8,12 @@ namespace {
 
 constexpr double ones[max_lanes] = {1, 1, 1, 1, 1, 1, 1, 1};
 
-RIDGELOSS_INLINE ResidualSums sum_residuals(const ResidualInput& in, double* out) {
+/// Each `has_` is a bool, or a constant that takes its branch out of the loop.
+template <class HasTarget, class HasInterceptColumn, class HasWeight, class HasOutput>
+RIDGELOSS_INLINE ResidualSums sum_residuals(const ResidualInput& in, double* out,
+                                            HasTarget has_target,
+                                            HasInterceptColumn has_intercept_column,
+                                            HasWeight has_weight, HasOutput has_output) {
     const Vec intercept = splat(in.intercept), scale = splat(in.weight_scale);
     Vec squares[4] = {}, residuals[4] = {};
     sweep<4>(in.size, [&](size_t at, auto mask, size_t way) {
@@ -17,13 +22,13 @@ RIDGELOSS_INLINE ResidualSums sum_residuals(const ResidualInput& in, double* out
             return load(values + at, mask);
         };
         // Lanes past the end load as zero, the ones too, so they add nothing.
-        const Vec one = load(in.intercept_column ? in.intercept_column + at : ones, mask);
+        const Vec one = load(has_intercept_column ? in.intercept_column + at : ones, mask);
         Vec r = fma(intercept, one, load(in.prediction + at, mask));
-        if (in.target) r = r - stream(in.target);
+        if (has_target) r = r - stream(in.target);
         // The weight comes first, so that a zero weight is never applied to an overflowed square.
-        const Vec weighted = (in.weight ? scale * stream(in.weight) : scale) * r;
+        const Vec weighted = (has_weight ? scale * stream(in.weight) : scale) * r;
         squares[way] = fma(weighted, r, squares[way]);
-        if (out) {
+        if (has_output) {
             residuals[way] = fma(weighted, one, residuals[way]);
             store(out + at, weighted);
         }
@@ -33,14 +38,17 @@ RIDGELOSS_INLINE ResidualSums sum_residuals(const ResidualInput& in, double* out
 
 RIDGELOSS_FLATTEN ResidualSums residual(const ResidualInput& input, double* out) {
     const ResidualInput in = input;  // a local copy cannot be changed by the stores
-    // The same call under each usual condition gives each a loop of its own, free of branches.
-    // NOLINTBEGIN(*-branch-clone,*-redundant-expression)
-    if (in.target && !in.intercept_column) {
-        if (out) return in.weight ? sum_residuals(in, out) : sum_residuals(in, out);
-        return in.weight ? sum_residuals(in, nullptr) : sum_residuals(in, nullptr);
+    if (!in.target || in.intercept_column) {
+        return sum_residuals(in, out, in.target != nullptr, in.intercept_column != nullptr,
+                             in.weight != nullptr, out != nullptr);
     }
-    // NOLINTEND(*-branch-clone,*-redundant-expression)
-    return sum_residuals(in, out);
+    constexpr std::true_type yes;
+    constexpr std::false_type no;
+    const auto usual = [&](auto has_weight) {
+        return out ? sum_residuals(in, out, yes, no, has_weight, yes)
+                   : sum_residuals(in, out, yes, no, has_weight, no);
+    };
+    return in.weight ? usual(yes) : usual(no);
 }
 
 }  // namespace

@@ -11,8 +11,6 @@ class Table {
 public:
     explicit Table(const Columns& x);
 
-    [[nodiscard]] size_t cols() const { return x_.cols; }
-
     /// Converts a tile into the runs of `out`.
     void copy_columns(Range rows, Range cols, Out out) const;
 

@@ -19,7 +19,7 @@ size_t work_of(const Sparse& x, size_t width) {
 
 /// Blocks of lines. One that scatters into `private_size` sums of its own must be long enough to
 /// repay clearing and merging them; then there are few, and a power of two shares out evenly.
-std::vector<Range> plan_blocks(const Sparse& x, size_t private_size, size_t step) {
+std::vector<Range> plan_lines(const Sparse& x, size_t private_size, size_t step) {
     const size_t size = entries_and_lines(x);
     const size_t shortest =
         std::max(std::clamp<size_t>(size / 8, 8192, block_entries), 8 * private_size);
@@ -66,7 +66,7 @@ struct Interleaved : Addends {
 };
 
 Interleaved combine_all(const Sparse& x, const double* coefficients, size_t width, Worker& caller) {
-    const auto blocks = plan_blocks(x, line_length(x), 1);
+    const auto blocks = plan_lines(x, line_length(x), 1);
     const auto combine = [&](size_t block, Worker& worker) {
         Interleaved part(line_length(x), width);
         const Range lines = blocks[block];
@@ -113,7 +113,7 @@ Sums sum_csr(const Pass& pass, const Sparse& x, const double* w, size_t width, W
     // About 32,000 entries, which stay in L2 for the back-projection.
     const size_t per_row = divide_up(entries_and_lines(x), x.rows);
     const size_t tile_rows = std::clamp<size_t>(32768 / per_row, 1, inline_run);
-    const auto blocks = plan_blocks(x, features, tile_rows);
+    const auto blocks = plan_lines(x, features, tile_rows);
     const auto sum_block = [&](size_t block, Worker& worker) {
         CsrLayout layout(x, w, width, afterwards ? &residuals : nullptr, worker);
         return sum_rows(pass, layout, blocks[block], {tile_rows}, features * width);
@@ -138,7 +138,7 @@ Sums sum_csc(const Pass& pass, const Sparse& x, const double* w, size_t width, W
     if (!pass.wants_gradient) return sums;
 
     double* gradient = sums.gradient.zeros(x.cols * width);
-    const auto blocks = plan_blocks(x, 0, 1);
+    const auto blocks = plan_lines(x, 0, 1);
     run_blocks({blocks.size(), work_of(x, width)}, caller, [&](size_t block, Worker& worker) {
         const Range cols = blocks[block];
         sparse_dots(x, cols, rows.values.data(), width, gradient + cols.begin * width, worker);

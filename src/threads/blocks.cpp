@@ -14,35 +14,45 @@ public:
     Schedule(size_t count, size_t window, const ComputeBlock& compute, const ComputeBlock& merge)
         : count_(count), window_(window), compute_(compute), merge_(merge), computed_(count) {}
 
-    void run(size_t threads, Worker& caller) {
-        run_with_helpers(threads - 1, [&](bool is_caller) {
+    void run(size_t threads, Worker caller) {
+        const auto share = [&](bool is_caller) {
             Worker helper(failed_);
-            try {
-                work(is_caller ? caller : helper);
-            } catch (...) {
-                const std::lock_guard lock(mutex_);
-                if (!failed_.exchange(true)) error_ = std::current_exception();
-                advanced_.notify_all();
-            }
+            guarded([&] { work(is_caller ? caller : helper); });
+        };
+        run_with_helpers(threads - 1, share, [&] {
+            if (!failed_) guarded([&] { caller.poll(); });
         });
         if (error_) std::rethrow_exception(error_);
     }
 
 private:
+    template <class Action>
+    void guarded(Action action) {
+        try {
+            action();
+        } catch (...) {
+            const std::lock_guard lock(mutex_);
+            if (!failed_.exchange(true)) error_ = std::current_exception();
+            advanced_.notify_all();
+        }
+    }
+
     void work(Worker& worker) {
         while (!failed_) {
             const size_t block = next_++;
-            if (block >= count_ || !wait_for_room(block)) return;
+            if (block >= count_ || !wait_for_room(block, worker)) return;
             compute_(block, worker);
             if (merge_) hand_in(block, worker);
         }
     }
 
-    bool wait_for_room(size_t block) {
-        const auto has_room = [&] { return block - merged_ < window_; };
-        if (has_room()) return true;
-        std::unique_lock lock(mutex_);
-        advanced_.wait(lock, [&] { return has_room() || failed_; });
+    bool wait_for_room(size_t block, Worker& worker) {
+        const auto may_go = [&] { return block - merged_ < window_ || failed_; };
+        while (!may_go()) {
+            worker.poll();
+            std::unique_lock lock(mutex_);
+            advanced_.wait_for(lock, between_polls, may_go);
+        }
         return !failed_;
     }
 
@@ -78,7 +88,10 @@ private:
 void run_blocks(Blocks blocks, Worker& caller, const ComputeBlock& compute,
                 const ComputeBlock& merge, size_t window) {
     const size_t threads = std::min(caller.threads_for(blocks.work), blocks.count);
-    if (threads > 1) return Schedule(blocks.count, window, compute, merge).run(threads, caller);
+    if (threads > 1) {
+        Schedule(blocks.count, window, compute, merge).run(threads, caller.without_helpers());
+        return caller.progress(blocks.work / threads);
+    }
     for (size_t block = 0; block < blocks.count; ++block) {
         compute(block, caller);
         if (merge) merge(block, caller);

@@ -29,9 +29,19 @@ public:
     void progress(size_t work) {
         constexpr size_t between_checks = size_t{1} << 20;
         unchecked_ += work;
-        if (unchecked_ < between_checks) return;
+        if (unchecked_ >= between_checks) poll();
+    }
+
+    void poll() {
         unchecked_ = 0;
         if ((failed_ && *failed_) || (stop_ && (*stop_)())) throw Stopped();
+    }
+
+    /// The same, for work that already has all its threads.
+    [[nodiscard]] Worker without_helpers() const {
+        Worker alone = *this;
+        alone.threads_ = 1;
+        return alone;
     }
 
     [[nodiscard]] size_t threads_for(size_t work) const {

@@ -37,7 +37,7 @@ struct Job {
 
 class Pool {
 public:
-    void run(Job& job) {
+    void run(Job& job, const std::function<void()>& poll) {
         post(job);
         job.work(true);
         {
@@ -47,7 +47,11 @@ public:
         const auto finished = [&] { return job.active == 0; };
         wait_awake(finished);
         std::unique_lock lock(mutex_);
-        left_.wait(lock, finished);
+        while (!left_.wait_for(lock, between_polls, finished)) {
+            lock.unlock();
+            poll();
+            lock.lock();
+        }
     }
 
 private:
@@ -117,10 +121,11 @@ Pool& pool() {
 
 }  // namespace
 
-void run_with_helpers(std::size_t helpers, const std::function<void(bool)>& work) {
+void run_with_helpers(std::size_t helpers, const std::function<void(bool)>& work,
+                      const std::function<void()>& poll) {
     Job job{work, helpers};
     std::fegetenv(&job.environment);
-    pool().run(job);
+    pool().run(job, poll);
 }
 
 }  // namespace ridgeloss::detail

@@ -34,9 +34,20 @@ TEST(sizes) {
     CHECK(throws("gradient has 5 elements", [&] { rl::value_and_grad(b, two, three, 0, out); }));
     CHECK(throws("gradient has 0 elements", [&] { rl::value_and_grad(b, two, three, 0, {}); }));
     CHECK(throws("product has 5 elements", [&] { rl::hessp(b, two, 0, out); }));
+    CHECK(throws("loss has 0 elements", [&] { rl::evaluate({b, three}, {two}, {}); }));
     CHECK(throws("loss has 5 elements", [&] { rl::evaluate({b, three}, {two}, out); }));
     CHECK(throws("the first part's", [&] { return rl::compress({{b, three}, {three, three}}); }));
     CHECK(throws("more than 2^30", [] { rl::check_compressible(40000, 40000); }));
+}
+
+TEST(a_size_of_minus_one) {
+    const std::vector<int> none, offsets{0, 0};
+    const Numbers empty, one{1};
+    Numbers out(1);
+    CHECK(throws("2^48",
+                 [&] { rl::hessp(rl::csc(empty, none, offsets, SIZE_MAX, 1), one, 0, out); }));
+    CHECK(throws(
+        "2^48", [&] { return rl::compress({{rl::csr(empty, none, offsets, 1, SIZE_MAX), one}}); }));
 }
 
 TEST(bad_values) {
@@ -78,7 +89,10 @@ TEST(corrupt_sparse_structure_is_refused_or_harmless) {
 
         for (const rl::Matrix& x : {p.layouts()[5], p.layouts()[6]}) {
             const auto direct = [&] { return p.evaluate(p.data(x)); };
-            const auto compressed = [&] { return p.evaluate(rl::compress({p.data(x)}).data()); };
+            const auto compressed = [&] {
+                const rl::Compressed rows = rl::compress({p.data(x)});
+                return p.evaluate(rows.data());
+            };
             const bool is_refused = throws("malformed", direct);
             refused += is_refused;
             CHECK(is_refused ? throws("malformed", compressed) : close(compressed(), direct()));

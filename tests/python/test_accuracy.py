@@ -36,6 +36,21 @@ def test_float32_sums_do_not_drift():
     assert ridge_loss(X, np.zeros((1, 2), np.float32), y, 0).tolist() == [12.25, 12.25]
 
 
+@pytest.mark.parametrize("m", [130, 170, 250, 400])
+def test_compression_of_many_repeated_columns(m):
+    rng = np.random.default_rng(0)
+    for n in (m + 60, m + 150, 700):
+        y = np.arange(n) % 7
+        for column in (rng.normal(size=n), rng.integers(0, 2, n), np.ones(n)):
+            objective = RidgeObjective(np.tile(column[:, None], m), y, 0)
+            assert objective.compress()(np.zeros(m)) == approx(np.mean(y**2), rel=1e-13)
+
+
+def test_compression_of_a_subnormal_column():
+    X = 5e-324 * np.array([[1], [2], [0], [3], [1]])
+    assert RidgeObjective(X, [1, 5, 2, 7, 3], 0).compress()([0]) == approx(17.6, rel=1e-14)
+
+
 def test_compression_survives_an_offset():
     X, y = np.tile([[1e9], [1e9 + 2]], (50_000, 1)), np.full(100_000, 1e9 + 1)
     assert RidgeObjective(X, y, 0).compress()([1]) == approx(1, abs=1e-5)
