@@ -15,8 +15,10 @@ constexpr size_t size_of(Element element) {
     return sizes[static_cast<size_t>(element.type)];
 }
 
+/// On integers, since a matrix without columns may be a null pointer and still have rows.
 inline const void* advance(const void* data, size_t count, ptrdiff_t byte_stride) {
-    return static_cast<const char*>(data) + static_cast<ptrdiff_t>(count) * byte_stride;
+    const auto address = reinterpret_cast<std::uintptr_t>(data);
+    return reinterpret_cast<const void*>(address + count * static_cast<size_t>(byte_stride));
 }
 
 inline Vector slice(Vector v, Range range) {
