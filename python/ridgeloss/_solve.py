@@ -5,6 +5,9 @@ therefore either works on unit-norm columns or is a QR factorisation, whose erro
 relative to that column. The one exception, the SVD for a path, is checked and refined.
 """
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 from numpy.linalg import qr, svd
 
@@ -65,9 +68,8 @@ def _staircase(A: Floats, y: Array, free: Array) -> tuple[Floats, Floats, int]:
     if not np.isfinite(norms).all():
         raise OverflowError("a column over the root of its penalty_factor is beyond float64")
     unit, rows = A / norms, np.hstack([A, y])
-    singular_values = svd(unit, compute_uv=False)
-    cutoff = _DEPENDENT * singular_values.max(initial=0)
-    rank = int(np.count_nonzero(singular_values > cutoff))
+    cutoff = cache(lambda: _DEPENDENT * np.linalg.norm(unit, 2))
+    rank = _rank(unit, cutoff)
     all_independent = rank == len(norms)
 
     exponents = np.frexp(norms)[1]
@@ -78,15 +80,28 @@ def _staircase(A: Floats, y: Array, free: Array) -> tuple[Floats, Floats, int]:
         if all_independent or done == rank or so_far.all():
             end = min(rank, int(np.count_nonzero(so_far)))
         else:
-            end = int(np.count_nonzero(svd(unit[:, so_far], compute_uv=False) > cutoff))
+            end = _rank(unit[:, so_far], cutoff)
         end = min(max(end, done), done + len(columns), rank)
-        if done < end < len(rows):
+        if done < end and rows[end:, columns].any():
             rows[done:] = (
                 _leading(rows[done:, columns] / norms[columns], end - done).T @ rows[done:]
             )
         rows[end:, columns] = 0
         done, reach = end, end if free[columns[0]] else reach
     return rows[:done, : len(norms)], rows[:done, len(norms) :], reach
+
+
+def _rank(A: Floats, cutoff: Callable[[], float]) -> int:
+    if not A.any():
+        return 0
+    # Most data is far from dependent, and a Cholesky factorisation that survives a shift beyond
+    # its rounding errors proves that in a tenth of the time of an SVD.
+    gram = A.T @ A if len(A) > A.shape[1] else A @ A.T
+    shift = 4 * np.finfo(float).eps * sum(A.shape) * np.trace(gram)
+    try:
+        return len(np.linalg.cholesky(gram - shift * np.eye(len(gram))))
+    except np.linalg.LinAlgError:
+        return int(np.count_nonzero(svd(A, compute_uv=False) > cutoff()))
 
 
 def _column_norms(A: Array) -> Floats:

@@ -73,7 +73,7 @@ inline std::optional<Lines> columns_in_place(const Dense& x) {
 inline Prefetch fetch_after(const Dense& x, Range rows, size_t loads) {
     const auto row_bytes = static_cast<ptrdiff_t>(x.cols * size_of(x.element));
     if (x.col_byte_stride <= 0 || x.row_byte_stride < row_bytes ||
-        x.row_byte_stride > 2 * row_bytes + 64 || loads == 0) {
+        x.row_byte_stride > row_bytes + 64 || loads == 0) {
         return {};
     }
     const size_t bytes = rows.size() * static_cast<size_t>(x.row_byte_stride);

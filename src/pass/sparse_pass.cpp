@@ -161,8 +161,10 @@ size_t sparse_pass_columns(const Sparse& x, size_t k) {
     // Entries index an array of line_length x width numbers at random. Past 8 MB it falls out of
     // the cache, and for CSC it would be an n x k temporary.
     const size_t fitting = (size_t{1} << 20) / std::max<size_t>(line_length(x), 1);
+    // Two or three columns leave most of a vector empty, which only pays while it is all in L2.
+    if (k < 4) return fitting >= 8 * max_lanes ? k : 1;
     if (fitting >= max_lanes) return std::min<size_t>(64, fitting / max_lanes * max_lanes);
-    return x.by_row && k >= 4 ? max_lanes : 1;
+    return x.by_row ? max_lanes : 1;
 }
 
 }  // namespace ridgeloss::detail
