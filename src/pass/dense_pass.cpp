@@ -79,12 +79,7 @@ private:
         const size_t dots = divide_up(w_.count, dot_columns);
         const size_t combine = divide_up(w_.count, combine_columns);
         const size_t sweeps = pass_.wants_gradient ? dots + combine : by_row() ? dots : combine;
-        Prefetch ahead = fetch_after(x, rows, vectors * sweeps);
-        // Rows with gaps between them are fetched one by one, if the kernels read them in place.
-        if (ahead.step == 0 && by_row() && columns_in_place(transposed(x))) {
-            ahead.offset = rows.size() * static_cast<size_t>(x.row_byte_stride);
-        }
-        return ahead;
+        return fetch_after(x, rows, vectors * sweeps);
     }
     [[nodiscard]] Prefetch next_tile(const Table& /*x*/, Range /*rows*/) const { return {}; }
 
