@@ -102,7 +102,10 @@ SWEEP = [
 
 
 def format_time(seconds: float) -> str:
-    return f"{seconds * 1e6:.3g} µs" if seconds < 0.999e-3 else f"{seconds * 1e3:.3g} ms"
+    scale, unit = (
+        (1e6, "µs") if seconds < 0.999e-3 else (1e3, "ms") if seconds < 0.999 else (1, "s")
+    )
+    return f"{seconds * scale:.3g} {unit}"
 
 
 def main() -> None:

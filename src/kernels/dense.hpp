@@ -62,7 +62,7 @@ template <size_t Count, size_t Columns, class Source, class Along>
 RIDGELOSS_INLINE void dot_block(Source source, size_t l, In vectors, Target to, Prefetch& ahead,
                                 Along along) {
     Vec total[Columns][Count] = {};
-    along([&](size_t at, auto mask, size_t offset) {
+    along([&](size_t at, auto mask, size_t /*way*/) {
         Vec v[Columns];
         RIDGELOSS_UNROLL
         for (size_t c = 0; c < Columns; ++c) {
@@ -73,7 +73,6 @@ RIDGELOSS_INLINE void dot_block(Source source, size_t l, In vectors, Target to, 
         for (size_t i = 0; i < Count; ++i) {
             Vec x = load(source[l + i] + at, mask);
             if constexpr (Columns > 1) x = in_register(x);
-            if (offset != 0) prefetch_beyond(source[l + i] + at, offset);
             RIDGELOSS_UNROLL
             for (size_t c = 0; c < Columns; ++c) total[c][i] = fma(x, v[c], total[c][i]);
         }
@@ -107,15 +106,8 @@ RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, size_t c, const Lines
             dot_block<Count, Columns>(source, l, vectors, to, ahead, along);
         }
     };
-    const auto run_sweeping = [&](size_t offset) {
-        run([&](auto step) {
-            sweep<1>(length, [&](size_t at, auto mask, size_t) { step(at, mask, offset); });
-        });
-    };
-    // The same loop, compiled again without the branches that would take most of its time.
-    if (ahead.offset != 0) {
-        run_sweeping(ahead.offset);
-    } else if (Count == dot_lines && length <= lanes) {
+    // For short lines, the same loop without the branches that would take most of its time.
+    if (Count == dot_lines && length <= lanes) {
         run([mask = first_lanes(length)](auto step) { step(0, mask, 0); });
     } else if (Count == dot_lines && length <= 2 * lanes) {
         run([mask = first_lanes(length - lanes)](auto step) {
@@ -123,7 +115,7 @@ RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, size_t c, const Lines
             step(lanes, mask, 0);
         });
     } else {
-        run_sweeping(0);
+        run([&](auto step) { sweep<1>(length, step); });
     }
     cursor.next = ahead.next;
     if constexpr (Count > 1) {

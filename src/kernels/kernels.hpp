@@ -47,11 +47,10 @@ struct Target {
     bool overwrite;  ///< rather than add to what is there
 };
 
-/// Memory to fetch while computing on something else, in either of two ways.
+/// A run of memory to fetch while computing on something else.
 struct Prefetch {
-    std::uintptr_t next;  ///< one run of memory, at `step` bytes per vector loaded
-    size_t step;
-    size_t offset;  ///< for `dots`, unless 0: whatever lies this many bytes from what is loaded
+    std::uintptr_t next;
+    size_t step;  ///< bytes per vector loaded
 };
 
 /// One tile of one column. A null pointer stands for the default: zeros for the target, else ones.

@@ -79,7 +79,7 @@ inline Prefetch fetch_after(const Dense& x, Range rows, size_t loads) {
     const size_t bytes = rows.size() * static_cast<size_t>(x.row_byte_stride);
     const auto start =
         reinterpret_cast<std::uintptr_t>(advance(x.data, rows.begin, x.row_byte_stride));
-    return {start + bytes, (bytes + loads * 3 / 4) / loads, 0};
+    return {start + bytes, (bytes + loads * 3 / 4) / loads};
 }
 
 inline Lines as_lines(In runs, size_t length) {

@@ -27,10 +27,6 @@ public:
     void back_project(Range rows, Range columns, In residuals, double* sums) {
         const auto product = by_row() ? kernel_.combine : kernel_.dots;
         for_slices(rows, columns.size(), [&](const Lines& lines, size_t j) {
-            // The hardware fetches columns well while predicting, but would leave memory idle now.
-            if (tiling_.prefetch && tiling_.order == Tiling::Order::columns) {
-                ahead_.offset = lines.length * (lines.kind == Lines::Kind::floats ? 4 : 8);
-            }
             product(lines, residuals, {select(Out{sums + j, padded(m_), 0}, columns), false},
                     ahead_);
         });

@@ -23,11 +23,10 @@ Tiling by_rows(size_t n, size_t m, bool in_place) {
     return tiling;
 }
 
-Tiling by_columns(size_t n, size_t m) {
+Tiling by_columns() {
     Tiling tiling{Order::columns};
     tiling.tile_rows = 1024;  // runs of 8 kB are what it takes for memory to reach its speed
     tiling.slice_cols = column_slice;
-    tiling.prefetch = n * m > cached && tiling.tile_rows * m <= cached;
     tiling.most_wide_rows = 4096;
     return tiling;
 }
@@ -44,7 +43,7 @@ Tiling packed(size_t n, size_t m) {
 }
 
 Tiling across_rows(size_t n, size_t m, size_t k) {
-    return k < least_packed_columns ? by_columns(n, m) : packed(n, m);
+    return k < least_packed_columns ? by_columns() : packed(n, m);
 }
 
 bool suits_rows(const Dense& x, bool in_place, size_t k) {
