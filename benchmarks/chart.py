@@ -11,7 +11,7 @@ HEADLINES = {
     ("narrow", "10,000,000 × 4"): "narrow, 10M × 4",
     ("large", "400,000 × 100"): "large, 400k × 100 (memory-bound)",
     ("gradient", "2,000,000 × 20, gradient"): "with gradient, 2M × 20",
-    ("dtype", "1,000,000 × 40, C, f4"): "float32, 1M × 40",
+    ("dtype", "1,000,000 × 40, C, i1"): "int8, 1M × 40",
     ("columns", "100,000 × 10, k=64"): "64 candidates, 100k × 10",
     ("sparse", "1,000,000 × 10,000, csr20"): "CSR, 20M entries",
     ("table", "1,000,000 × 40, pandas"): "mixed pandas table, 1M × 40",

@@ -232,7 +232,7 @@ def plain_read(task: Task) -> Call:
 
 OPTIONAL = {
     "Numba": numba_parallel,
-    "Numba, serial": numba_serial,
+    "serial Numba": numba_serial,
     "PyTorch": torch,
     "JAX": jax,
     "scikit-learn": sklearn,

@@ -100,8 +100,6 @@ Sums sum_rows(const Pass& pass, Layout& layout, Range block, Tile tile, size_t g
         if (data.compression) {
             in.intercept_column = read(data.compression->intercept_column, rows, intercept_copy);
         }
-        sums.add_weight(in.weight ? kernel.sum_of_weights(in.weight, in.size)
-                                  : static_cast<double>(in.size));
         In y{};
         if (pass.y) y = read_columns(slice(*pass.y, rows, {0, pass.y->cols}), target_copy);
 
@@ -121,6 +119,9 @@ Sums sum_rows(const Pass& pass, Layout& layout, Range block, Tile tile, size_t g
                 layout.back_project(rows, columns, as_input(values), sums.gradient.data());
             }
         });
+        // Last, when the weights are in cache.
+        sums.add_weight(in.weight ? kernel.sum_of_weights(in.weight, in.size)
+                                  : static_cast<double>(in.size));
     });
     return sums;
 }
