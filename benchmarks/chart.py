@@ -32,7 +32,7 @@ def main() -> None:
     axes.bar_label(bars, [f"{ratio:.1f}× {rival}" for rival, ratio in firsts], padding=4)
     axes.axvline(1, color="0.2", linewidth=1, linestyle="--")
     axes.invert_yaxis()
-    axes.margins(x=0.2)
+    axes.margins(x=0.28)
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_xlabel("speed relative to the named library (dashed: level)")
     figure.savefig(args.image)
