@@ -1,4 +1,4 @@
-// From the public functions to the pass, and from its sums to the loss and the gradient.
+// The public functions: they check sizes, run the pass, and explain it if it fails.
 #include <cmath>
 
 #include "checks/checks.hpp"
