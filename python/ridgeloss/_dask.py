@@ -177,7 +177,10 @@ def _own(name: str, value: Any) -> Any:
     """Check and copy an argument that is in memory. A pandas one keeps its labels."""
     if value is None or is_dask(value):
         return value
-    copy = own_copy(name, read_array(name, value), may_be_negative=name == "y_true")
+    is_weight = name == "sample_weight"
+    copy = own_copy(name, read_array(name, value), may_be_negative=not is_weight)
+    if is_weight and not copy.any():
+        raise no_weight(len(copy))
     return value.copy() if is_a(value, "pandas.Series", "pandas.DataFrame") else copy
 
 

@@ -71,6 +71,12 @@ def test_columns_of_one_frame_stay_aligned(how, tmp_path):
     assert [ridge_loss(frame[["a"]], [1], frame["y"], 0) for _ in range(3)] == [0, 0, 0]
 
 
+@pytest.mark.parametrize("spell", [list, pd.Series])
+def test_weights_in_memory_are_checked_by_the_constructor(spell):
+    with pytest.raises(ValueError, match="sample_weight sums to zero"):
+        RidgeObjective(da.from_array(B_X, 2), B_Y, 0, sample_weight=spell([0, 0, 0]))
+
+
 def test_a_wrong_dtype_is_refused_without_computing():
     with pytest.raises(TypeError, match="X must hold real numbers, not complex"):
         RidgeObjective(da.ones((3, 2), dtype=complex), B_Y, 0)
