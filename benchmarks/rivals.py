@@ -171,7 +171,7 @@ def torch(task: Task) -> Call | None:
     import torch
 
     if sp.issparse(task.X):
-        if task.X.format != "csr" or task.gradient:  # PyTorch's other products take far longer
+        if task.X.format != "csr" or task.gradient:  # only its CSR value is timed
             return None
         with warnings.catch_warnings(action="ignore"):
             X = torch.sparse_csr_tensor(task.X.indptr, task.X.indices, task.X.data, task.X.shape)

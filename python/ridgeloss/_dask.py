@@ -14,7 +14,7 @@ from ridgeloss._batches import errors_in
 from ridgeloss._data import Data, compress, no_weight, own_copy, read_data
 from ridgeloss._inputs.arguments import Shape, check_row_shapes, read_array
 from ridgeloss._inputs.labels import check_row_labels, first_difference
-from ridgeloss._inputs.libraries import is_a, is_dask, is_sparse, is_table
+from ridgeloss._inputs.libraries import has_index, is_a, is_dask, is_sparse, is_table
 from ridgeloss._inputs.sparse import safe_copy
 from ridgeloss._inputs.tables import column_labels
 from ridgeloss._inputs.values import check_values
@@ -161,7 +161,7 @@ def _sliceable(name: str, value: Any) -> Any:
     if is_dask(value):
         read_array(name, value._meta)  # an empty example, which shows a wrong dtype at once
         return value
-    if is_a(value, "pandas.Series", "pandas.DataFrame") or (name == "X" and is_table(value)):
+    if has_index(value) or (name == "X" and is_table(value)):
         return value
     if name == "X" and is_sparse(value):
         return safe_copy(name, value).tocsr()
@@ -181,7 +181,7 @@ def _own(name: str, value: Any) -> Any:
     copy = own_copy(name, read_array(name, value), may_be_negative=not is_weight)
     if is_weight and not copy.any():
         raise no_weight(len(copy))
-    return value.copy() if is_a(value, "pandas.Series", "pandas.DataFrame") else copy
+    return value.copy() if has_index(value) else copy
 
 
 def _shape(name: str, value: Any) -> Shape:

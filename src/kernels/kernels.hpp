@@ -84,9 +84,9 @@ struct SparseLines {
 struct Kernels {
     const char* name;
 
-    /// out[c][l] += lines[l] . vectors[c]
+    /// to[c][l] gets lines[l] . vectors[c]
     void (*dots)(const Lines& lines, const In& vectors, const Target& to, Prefetch& ahead);
-    /// out[c] += sum over l of coefficients[c][l] * lines[l]
+    /// to[c] gets the sum over l of coefficients[c][l] * lines[l]
     void (*combine)(const Lines& lines, const In& coefficients, const Target& to, Prefetch& ahead);
 
     /// dots and combine with `width` columns interleaved, 1 or a multiple of max_lanes. They return

@@ -78,7 +78,7 @@ private:
     Buffer scalars_;  // Compensated sums, as pairs of doubles
 };
 
-/// How much the three steps take at a time. Layouts that are given all columns ignore them.
+/// How many rows of X and columns of w the three steps take at a time.
 struct Tile {
     size_t rows;
     size_t columns = max_pass_columns;

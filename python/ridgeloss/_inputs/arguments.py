@@ -36,15 +36,21 @@ def read_matrix(X: Any) -> tuple[Matrix, Sequence[Any] | None]:
     """Return X, and its column names if it has them."""
     if is_table(X):
         return read_table("X", X)
-    if is_sparse(X) and X.ndim != 2:
-        raise ValueError(f"X must be 2-D, but has shape {X.shape}")
-    return read_sparse("X", X) if is_sparse(X) else as_array("X", X), None
+    if is_sparse(X):
+        if X.ndim != 2:  # before SciPy is asked to convert it
+            raise _not_a_matrix(X.shape)
+        return read_sparse("X", X), None
+    return as_array("X", X), None
+
+
+def _not_a_matrix(shape: Shape) -> ValueError:
+    hint = "; use X.reshape(-1, 1) for one feature or X.reshape(1, -1) for one sample"
+    return ValueError(f"X must be 2-D, but has shape {shape}{hint if len(shape) == 1 else ''}")
 
 
 def check_row_shapes(shape: Shape, y_shape: Shape, weight_shape: Shape | None) -> None:
     if len(shape) != 2:
-        hint = "; use X.reshape(-1, 1) for one feature or X.reshape(1, -1) for one sample"
-        raise ValueError(f"X must be 2-D, but has shape {shape}{hint if len(shape) == 1 else ''}")
+        raise _not_a_matrix(shape)
     n = shape[0]
     # Written with < and > so that an unknown length passes.
     if not 0 < len(y_shape) < 3 or y_shape[0] < n or y_shape[0] > n or y_shape[-1] == 0 < n:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ridgeloss._inputs.libraries import is_a
+from ridgeloss._inputs.libraries import has_index
 
 
 def plain_labels(labels: Iterable[Any]) -> list[str | int]:
@@ -31,7 +31,7 @@ def first_difference(labels: Sequence[Any], expected: Sequence[Any]) -> str | No
 
 
 def _index_of(value: Any) -> Any:
-    return value.index if is_a(value, "pandas.Series", "pandas.DataFrame") else None
+    return value.index if has_index(value) else None
 
 
 def _has_text(labels: Iterable[Any]) -> bool:

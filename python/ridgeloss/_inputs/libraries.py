@@ -26,5 +26,9 @@ def is_table(value: object) -> bool:
     )
 
 
+def has_index(value: object) -> bool:
+    return is_a(value, "pandas.Series", "pandas.DataFrame")
+
+
 def is_dask(value: object) -> bool:
     return is_a(value, "dask.Array", "dask.DataFrame", "dask.Series")
