@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from races import make_matrix, make_table
+from inputs import make_matrix, make_table
 from ridgeloss import RidgeObjective, ridge_loss
 
 
@@ -44,8 +44,8 @@ CASES = [
     ("gradient", 20_000, 1000, "C", "f8", 256),
     ("gradient", 10**6, 40, "pandas", "mixed", 1),
     ("gradient", 10**6, 40, "Polars", "mixed", 1),
-    ("gradient", 10**6, 10_000, "csr20", "f8", 1),
-    ("gradient", 10**6, 10_000, "csc20", "f8", 64),
+    ("gradient", 10**6, 10_000, "csr uniform 20", "f8", 1),
+    ("gradient", 10**6, 10_000, "csc uniform 20", "f8", 64),
     ("compress", 400_000, 100, "C", "f8", 1),
     ("compress", 40_000, 1000, "C", "f8", 1),
     ("10 batches", 20_000, 100, "C", "f8", 1),

@@ -1,59 +1,134 @@
 """The method: check every result, alternate the contenders, and take medians of ratios."""
 
+import math
+import signal
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 Call = Callable[[], Any]
 
-PAUSE = 0.15  # seconds, for the previous contender's spinning threads to go to sleep
 SAMPLE = 0.03  # seconds of calls in one timing
+PATIENCE = 30  # seconds that our first call may take
+FAR_BEHIND = 3  # a rival that takes this many times as long as the fastest gets three rounds
 
 
 @dataclass
 class Race:
-    """`rivals` return what `ours` does, and the first of them is the reference."""
+    """`rivals` return what `ours` does. The first is the call that most people would write."""
 
     ours: Call
     rivals: dict[str, Call]
-    yardsticks: dict[str, Call] = field(default_factory=dict)  # timed, but not the same result
-    tolerance: float = 1e-9
+    yardsticks: dict[str, Call] = field(default_factory=dict)  # timed, but not rivals
+    reference: Any = None  # more accurate than the contenders; if None, the first rival's result
+    tolerance: float = 1e-11  # of each part of the result, relative to its largest number
+    rounding: float = 0.0  # what `ours` may add to that by rounding to decimals
 
 
-def _flat(result: Any) -> np.ndarray:
-    parts = result if isinstance(result, tuple) else (result,)
-    return np.concatenate([np.ravel(np.asarray(part, dtype=float)) for part in parts])
+@dataclass
+class Outcome:
+    seconds: float  # ours
+    ratios: dict[str, float]  # each rival's time over ours
+    yardsticks: dict[str, float]
+    digits: dict[str, float]  # of each contender, where the race has a reference
+    failure: str = ""  # why we have no result; the ratios are then 0
+
+    @property
+    def fastest(self) -> str:
+        return min(self.ratios, key=self.ratios.__getitem__)
 
 
-def _sample(call: Call, count: int) -> float:
-    start = time.perf_counter()
-    for _ in range(count):
-        call()
-    return (time.perf_counter() - start) / count
+def run(race: Race, rounds: int) -> Outcome:
+    failure, first = _attempt(race.ours)
+    results = {name: call() for name, call in race.rivals.items()}
+    reference = next(iter(results.values())) if race.reference is None else race.reference
+    digits = {}
+    for name, result in (results if failure else {"ours": first, **results}).items():
+        error = _error(result, reference, race.rounding if name == "ours" else 0.0)
+        if not error <= race.tolerance:
+            raise AssertionError(f"{name} is off by {error:.1e} of the result")
+        if race.reference is not None:
+            digits[name] = -math.log10(max(error, 1e-16))
+
+    if failure:
+        times = _alternate(race.rivals, race.rivals, rounds)
+        seconds = {name: float(np.median(samples)) for name, samples in times.items()}
+        fastest = min(seconds, key=seconds.__getitem__)
+        note = f"{failure}; {fastest} takes {seconds[fastest]:.2g} s"
+        return Outcome(math.inf, dict.fromkeys([*seconds], 0.0), {}, digits, note)
+
+    times = _alternate({"ours": race.ours} | race.rivals | race.yardsticks, race.rivals, rounds)
+
+    def ratios(names: dict[str, Call]) -> dict[str, float]:
+        pairs = {name: zip(times[name], times["ours"], strict=False) for name in names}
+        return {name: float(np.median([t / ours for t, ours in pairs[name]])) for name in names}
+
+    seconds_ours = float(np.median(times["ours"]))
+    return Outcome(seconds_ours, ratios(race.rivals), ratios(race.yardsticks), digits)
 
 
-def run(race: Race, rounds: int) -> tuple[float, dict[str, float]]:
-    """Return our time in seconds, and each other contender's time over ours."""
-    reference = _flat(next(iter(race.rivals.values()))())
-    calls = {"ours": race.ours, **race.rivals}
-    for name, call in calls.items():
-        error = np.abs(_flat(call()) - reference).max()
-        # ridge_loss is timed with its default rounding to 4 decimals.
-        if not error <= 5.1e-5 + race.tolerance * np.abs(reference).max():
-            raise AssertionError(f"{name} is off by {error}")
+def _attempt(call: Call) -> tuple[str, Any]:
+    """Return why the call gave no result, or else its result."""
 
-    calls |= race.yardsticks
-    once = {name: min(_sample(call, 1), _sample(call, 1)) for name, call in calls.items()}
+    def give_up(*_: object) -> NoReturn:
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(PATIENCE)
+    try:
+        return "", call()
+    except TimeoutError:
+        return f"over {PATIENCE} s", None
+    except (ValueError, NotImplementedError):
+        return "refused", None
+    finally:
+        signal.alarm(0)
+
+
+def _error(result: Any, reference: Any, rounding: float) -> float:
+    """A loss and its gradient are each judged by their own size."""
+    if isinstance(reference, tuple):
+        pairs = zip(result, reference, strict=True)
+        return float(np.max([_error(part, expected, rounding) for part, expected in pairs]))
+    difference = np.abs(np.asarray(result, dtype=float) - reference).max()
+    return float(np.maximum(difference - rounding, 0) / np.abs(reference).max())
+
+
+def _alternate(
+    calls: dict[str, Call], rivals: dict[str, Call], rounds: int
+) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(rounds):
+    for round_ in range(rounds):
         for name, call in calls.items():
-            count = max(1, int(SAMPLE / once[name]))
-            time.sleep(PAUSE)
-            if once[name] < SAMPLE:
-                _sample(call, max(1, count // 2))  # wakes its threads and fills the caches
-            times[name].append(_sample(call, count))
-    ours = np.array(times.pop("ours"))
-    return float(np.median(ours)), {k: float(np.median(t / ours)) for k, t in times.items()}
+            if round_ >= 3 and name in list(rivals)[1:]:
+                best = min(min(times[rival]) for rival in rivals)
+                if min(times[name]) > FAR_BEHIND * best:
+                    continue
+            _wait_until_idle()
+            # The first calls wake the contender's threads and fill the caches.
+            seconds = _sample(call, SAMPLE / 2)
+            times[name].append(seconds if seconds > 10 * SAMPLE else _sample(call, SAMPLE))
+    return times
+
+
+def _sample(call: Call, duration: float) -> float:
+    """Return the seconds per call, over growing batches, until `duration` has passed."""
+    start, count = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - start) < duration:
+        batch = count // 2 + 1
+        for _ in range(batch):
+            call()
+        count += batch
+    return elapsed / count
+
+
+def _wait_until_idle() -> None:
+    """OpenBLAS's and OpenMP's threads spin after a call, on the cores that the next one needs."""
+    for _ in range(50):
+        before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - before < 0.001:
+            return

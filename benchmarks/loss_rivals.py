@@ -1,16 +1,22 @@
 """The loss in other libraries, each in the fastest form that we know."""
 
 import warnings
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-import numba
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg.blas import daxpy, ddot
 
+import loops
+import ridgeloss
 from timing import Call
 
 ALPHA = 0.1
+THREADS = ridgeloss.get_num_threads()
+_POOL = ThreadPoolExecutor(THREADS)
 
 
 @dataclass
@@ -23,9 +29,9 @@ class Task:
     gradient: bool = False
 
 
-def numpy(task: Task, X: Any = None) -> Call:
+def numpy(task: Task) -> Call:
     """Also SciPy's form, if X is sparse."""
-    X = task.X if X is None else X
+    X = task.X
     w, y, s, b, gradient, n = (
         task.w,
         task.y,
@@ -59,93 +65,102 @@ def numpy(task: Task, X: Any = None) -> Call:
     return many if w.ndim == 2 else one if gradient or s is not None else plain
 
 
-@numba.njit(parallel=True, fastmath=True)
-def _fused_rows(X: Any, w: Any, y: Any, s: Any, b: float, gradient: bool, parts: int) -> Any:
-    n, m = X.shape
-    squares, sums = 0.0, np.zeros((parts, m + 16))
-    for part in numba.prange(parts):
-        g, own = sums[part], 0.0
-        for i in range(np.uint64(part * n // parts), np.uint64((part + 1) * n // parts)):
-            r = b - y[i]
-            for j in range(m):
-                r += X[i, j] * w[j]
-            t = r if s is None else s[i] * r
-            own += t * r
-            if gradient:
-                for j in range(m):
-                    g[j] += t * X[i, j]
-        squares += own
-    return squares, sums
+def finish(task: Task, squares: float, sums: Any, total: float) -> Any:
+    value = squares / total + ALPHA * loops.sum_of_squares(task.w)
+    return (value, sums * (2 / total) + 2 * ALPHA * task.w) if task.gradient else value
 
 
-@numba.njit(parallel=True, fastmath=True)
-def _fused_columns(X: Any, w: Any, y: Any, s: Any, b: float, gradient: bool, parts: int) -> Any:
-    m, n = X.shape  # transposed, so that the slices are known to be contiguous
-    squares, sums = 0.0, np.zeros((parts, m + 16))
-    for part in numba.prange(parts):
-        end, own = (part + 1) * n // parts, 0.0
-        for first in range(part * n // parts, end, 2048):
-            last = min(first + 2048, end)
-            r = np.empty(last - first)
-            for i in range(len(r)):
-                r[i] = b - y[first + i]
-            for j in range(m):
-                x, factor = X[j, first:last], w[j]
-                for i in range(len(r)):
-                    r[i] += x[i] * factor
-            for i in range(len(r)):
-                t = r[i] if s is None else s[first + i] * r[i]
-                own += t * r[i]
-                r[i] = t
-            for j in range(m if gradient else 0):
-                x, dot = X[j, first:last], 0.0
-                for i in range(len(r)):
-                    dot += x[i] * r[i]
-                sums[part, j] += dot
-        squares += own
-    return squares, sums
+def _is_plain(task: Task) -> bool:
+    return task.w.ndim == 1 and task.weights is None
 
 
-@numba.njit(fastmath=True)
-def _serial(X: Any, w: Any, y: Any) -> Any:
-    squares = penalty = 0.0
-    for i in range(X.shape[0]):
-        r = -y[i]
-        for j in range(X.shape[1]):
-            r += X[i, j] * w[j]
-        squares += r * r
-    for j in range(len(w)):
-        penalty += w[j] * w[j]
-    return squares / len(y) + ALPHA * penalty
+def numpy_blocks(task: Task, rows: Callable[[int, int], Any] | None = None) -> Call | None:
+    """Converts 2,048 rows at a time, which stay in cache, on as many threads as we have."""
+    X, w, y, n = task.X, task.w, task.y, len(task.y)
+    needs_converting = rows or (isinstance(X, np.ndarray) and X.dtype != np.float64)
+    if not needs_converting or not _is_plain(task) or n <= 2048:
+        return None
+    take = rows or (lambda begin, end: X[begin:end])
+
+    def share(part: int) -> tuple[float, Any]:
+        squares, sums = 0.0, 0.0
+        for begin in range(2048 * part, n, 2048 * THREADS):
+            block = np.asarray(take(begin, begin + 2048), dtype=float)
+            r = block @ w
+            r -= y[begin : begin + 2048]
+            squares += r @ r
+            if task.gradient:
+                sums += r @ block
+        return squares, sums
+
+    def call() -> Any:
+        squares, sums = map(sum, zip(*_POOL.map(share, range(THREADS)), strict=True))
+        return finish(task, squares, sums, n)
+
+    return call
 
 
-def _is_dense_vector_task(task: Task) -> bool:
-    return isinstance(task.X, np.ndarray) and task.w.ndim == 1
+def axpy(task: Task, columns: Callable[[], Iterable[Any]] | None = None) -> Call | None:
+    """One BLAS call for each column, with no copy of the whole."""
+    X = task.X
+    is_by_column = isinstance(X, np.ndarray) and X.dtype != np.float64 and X.flags.f_contiguous
+    if not (columns or is_by_column) or not _is_plain(task):
+        return None
+    columns = columns or (lambda: X.T)
+
+    def call() -> Any:
+        r = -task.y
+        for column, factor in zip(columns(), task.w.tolist(), strict=True):
+            daxpy(column, r, a=factor)
+        sums = np.array([ddot(column, r) for column in columns()]) if task.gradient else None
+        return finish(task, ddot(r, r), sums, len(r))
+
+    return call
 
 
 def numba_parallel(task: Task) -> Call | None:
-    if not _is_dense_vector_task(task) or task.X.dtype == np.float16:
+    X, w, y, s = task.X, task.w, task.y, task.weights
+    if w.ndim == 2 or X.dtype == np.float16:
         return None
-    w, y, s = task.w, task.y, task.weights
-    kernel, X = (_fused_rows, task.X) if task.X.flags.c_contiguous else (_fused_columns, task.X.T)
-    total, parts = len(y) if s is None else s.sum(), numba.get_num_threads()
+    if sp.issparse(X):
+        kernel = loops.fused_csr if X.format == "csr" else loops.fused_csc
+        X = X.data, X.indices.view(np.uint32), X.indptr.view(np.uint32)
+    elif X.flags.f_contiguous and not X.flags.c_contiguous:
+        kernel, X = loops.fused_columns, X.T
+    else:
+        kernel = loops.fused_rows
+    total = len(y) if s is None else s.sum()
 
     def call() -> Any:
-        squares, sums = kernel(X, w, y, s, task.intercept, task.gradient, parts)
-        value = squares / total + ALPHA * (w @ w)
-        if not task.gradient:
-            return value
-        return value, sums.sum(axis=0)[: len(w)] * (2 / total) + 2 * ALPHA * w
+        squares, sums = kernel(X, w, y, s, task.intercept, task.gradient, THREADS)
+        return finish(task, squares, task.gradient and sums.sum(axis=0)[: len(w)], total)
 
     return call
 
 
 def numba_serial(task: Task) -> Call | None:
     """For the smallest calls, which it wins by checking nothing."""
-    if not _is_dense_vector_task(task) or task.X.size > 10_000:
-        return None
     X, w, y = task.X, task.w, task.y
-    return None if task.gradient or task.weights is not None else lambda: _serial(X, w, y)
+    if not isinstance(X, np.ndarray) or X.size > 10_000 or task.gradient or not _is_plain(task):
+        return None
+    return lambda: loops.serial(X, w, y, ALPHA)
+
+
+def mkl(task: Task) -> Call | None:
+    from sparse_dot_mkl import dot_product_mkl
+
+    X, w, y = task.X, task.w, task.y
+    if not sp.issparse(X) or not _is_plain(task) or X.dtype != np.float64:
+        return None
+    transposed = X.T
+
+    def call() -> Any:
+        r = dot_product_mkl(X, w)
+        r -= y
+        sums = task.gradient and dot_product_mkl(transposed, r)
+        return finish(task, loops.sum_of_squares(r), sums, len(y))
+
+    return call
 
 
 def _formula(X: Any, w: Any, y: Any, s: Any, b: float, gradient: bool) -> Any:
@@ -171,7 +186,7 @@ def torch(task: Task) -> Call | None:
     import torch
 
     if sp.issparse(task.X):
-        if task.X.format != "csr" or task.gradient:  # only its CSR value is timed
+        if task.X.format != "csr" or task.gradient:  # its other products convert X on each call
             return None
         with warnings.catch_warnings(action="ignore"):
             X = torch.sparse_csr_tensor(task.X.indptr, task.X.indices, task.X.data, task.X.shape)
@@ -203,36 +218,24 @@ def sklearn(task: Task) -> Call | None:
     if task.w.ndim == 2 or task.intercept or task.X.dtype != np.float64:
         return None
     model = LinearModelLoss(HalfSquaredError(), fit_intercept=False)
-    arguments = task.w, task.X, task.y, task.weights, ALPHA, numba.get_num_threads()
+    arguments = task.w, task.X, task.y, task.weights, ALPHA, THREADS
     if task.gradient:
         return lambda: tuple(2 * half for half in model.loss_gradient(*arguments))
     return lambda: 2 * model.loss(*arguments)
 
 
-@numba.njit(parallel=True)
-def _read(words: Any, parts: int) -> Any:
-    """Four streams per thread, which reads faster than one."""
-    size, total = len(words) // (4 * parts), 0
-    for part in numba.prange(parts):
-        own = words[4 * part * size : 4 * (part + 1) * size]
-        a, b, c, d = own[:size], own[size : 2 * size], own[2 * size : 3 * size], own[3 * size :]
-        bits = 0
-        for i in range(size):
-            bits ^= a[i] ^ b[i] ^ c[i] ^ d[i]
-        total += bits
-    return total
-
-
 def plain_read(task: Task) -> Call:
     """The limit: reading the same bytes and doing nothing with them."""
     arrays = [a.ravel("K").view(np.uint8) for a in (task.X, task.y, task.weights) if a is not None]
-    words, parts = [a[: len(a) // 8 * 8].view(np.int64) for a in arrays], numba.get_num_threads()
-    return lambda: [_read(array, parts) for array in words]
+    words, parts = [a[: len(a) // 8 * 8].view(np.int64) for a in arrays], THREADS
+    return lambda: [loops.read(array, parts) for array in words]
 
 
 OPTIONAL = {
+    "NumPy blocks": numpy_blocks,
+    "axpy": axpy,
     "Numba": numba_parallel,
-    "serial Numba": numba_serial,
+    "MKL": mkl,
     "PyTorch": torch,
     "JAX": jax,
     "scikit-learn": sklearn,
