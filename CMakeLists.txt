@@ -17,13 +17,13 @@ add_library(
   ridgeloss STATIC
   src/checks/sizes.cpp
   src/checks/values.cpp
-  src/compress/compress.cpp
-  src/compress/factor.cpp
-  src/evaluate.cpp
+  src/api/compress.cpp
+  src/factor/householder.cpp
+  src/api/evaluate.cpp
   src/kernels/dispatch.cpp
-  src/layouts/dense.cpp
-  src/layouts/sparse.cpp
-  src/layouts/table.cpp
+  src/readers/dense.cpp
+  src/readers/sparse.cpp
+  src/readers/table.cpp
   src/pass/dense_pass.cpp
   src/pass/finish.cpp
   src/pass/sparse_pass.cpp

@@ -46,9 +46,11 @@ constexpr Element element_of() {
                 : sizeof(T) == 8 ? Type::float64
                                  : Type::long_double};
     } else {
-        const int narrowest = static_cast<int>(std::is_signed_v<T> ? Type::int8 : Type::uint8);
-        const int doublings = sizeof(T) == 8 ? 3 : static_cast<int>(sizeof(T) / 2);
-        return {static_cast<Type>(narrowest + doublings)};
+        constexpr bool is_signed = std::is_signed_v<T>;
+        return {sizeof(T) == 1   ? (is_signed ? Type::int8 : Type::uint8)
+                : sizeof(T) == 2 ? (is_signed ? Type::int16 : Type::uint16)
+                : sizeof(T) == 4 ? (is_signed ? Type::int32 : Type::uint32)
+                                 : (is_signed ? Type::int64 : Type::uint64)};
     }
 }
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ridgeloss._core import LOSS
+from ridgeloss._core import LOSS, round_losses
 from ridgeloss._data import read_data
 from ridgeloss._inputs.arguments import (
     check_per_column,
@@ -11,7 +11,6 @@ from ridgeloss._inputs.arguments import (
     read_weights,
 )
 from ridgeloss._inputs.arrays import as_integer
-from ridgeloss._rounding import round_loss, round_losses
 
 
 def ridge_loss(
@@ -82,6 +81,4 @@ def ridge_loss(
         decimals = as_integer("decimals", decimals)
 
     loss = data.evaluate("w", w, alpha, intercept, penalty_factor, LOSS)[0]
-    if decimals is None:
-        return loss
-    return round_loss(loss, decimals) if type(loss) is float else round_losses(loss, decimals)
+    return loss if decimals is None else round_losses(loss, decimals)

@@ -2,8 +2,10 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 # NO_EXTRAS keeps link-time optimisation off.
-pybind11_add_module(_core NO_EXTRAS arrow.cpp module.cpp views.cpp)
+pybind11_add_module(_core NO_EXTRAS arrow.cpp module.cpp rounding.cpp views.cpp)
 target_link_libraries(_core PRIVATE ridgeloss::ridgeloss)
+# A fused multiply-add would skip the rounding that rounding.cpp counts on.
+target_compile_options(_core PRIVATE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-ffp-contract=off>)
 target_compile_definitions(
   _core PRIVATE RIDGELOSS_VERSION="${PROJECT_VERSION}"
                 RIDGELOSS_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

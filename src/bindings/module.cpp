@@ -4,6 +4,7 @@
 
 #include "arrow.hpp"
 #include "gil.hpp"
+#include "rounding.hpp"
 #include "views.hpp"
 
 /// Tells this library from the others called _core, for threadpoolctl.
@@ -122,6 +123,7 @@ PYBIND11_MODULE(_core, module) {
     module.def("evaluate", evaluate_arrays);
     module.def("compress", compress_arrays);
     module.def("check_compressible", check_compressible);
+    module.def("round_losses", round_losses);
     module.def("arrow_columns", arrow_columns);
     module.def("get_num_threads", [] { return num_threads.load(); });
     module.def("set_num_threads", [](size_t n) { num_threads = n; });

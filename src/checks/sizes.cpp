@@ -1,7 +1,7 @@
 #include <string>
 
 #include "checks/checks.hpp"
-#include "layouts/sparse.hpp"
+#include "readers/sparse.hpp"
 
 namespace ridgeloss::detail {
 namespace {

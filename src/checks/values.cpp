@@ -2,7 +2,7 @@
 #include <string>
 
 #include "checks/checks.hpp"
-#include "layouts/sparse.hpp"
+#include "readers/sparse.hpp"
 
 namespace ridgeloss::detail {
 namespace {
@@ -24,7 +24,7 @@ bool is_bad(double value, bool may_be_negative) {
 template <class Found>
 void scan(const Vector& values, bool may_be_negative, Worker& worker, Found found) {
     Buffer scratch;
-    for_pieces({0, values.size}, inline_run, [&](Range piece) {
+    for_pieces({0, values.size}, inline_column, [&](Range piece) {
         const double* numbers = read(values, piece, scratch);
         for (size_t i = 0; i < piece.size(); ++i) {
             if (is_bad(numbers[i], may_be_negative)) found(piece.begin + i, numbers[i]);

@@ -1,4 +1,4 @@
-// The two products that serve every dense layout. If the lines are rows, `dots` predicts and
+// The two products that serve every dense matrix. If the lines are rows, `dots` predicts and
 // `combine` back-projects; if they are columns, it is the other way round.
 #pragma once
 
@@ -16,69 +16,83 @@ struct Strided {
 
 /// Calls `use(source)`, where source[l] points to line l in its own type.
 template <class Use>
-RIDGELOSS_INLINE void with_source(const Lines& lines, Use use) {
-    switch (lines.kind) {
-        case Lines::Kind::doubles:
-            return use(Strided<double>{static_cast<const double*>(lines.data), lines.stride});
-        case Lines::Kind::floats:
-            return use(Strided<float>{static_cast<const float*>(lines.data), lines.stride});
-        case Lines::Kind::listed: return use(static_cast<const double* const*>(lines.data));
+RIDGELOSS_INLINE void with_source(const DenseSlice& lines, Use use) {
+    const auto of = [&](auto number) {
+        using T = decltype(number);
+        use(Strided<T>{static_cast<const T*>(lines.data), lines.stride});
+    };
+    if (lines.is_listed) return use(static_cast<const double* const*>(lines.data));
+    switch (lines.type) {
+        case Type::int8: return of(std::int8_t{});
+        case Type::uint8: return of(std::uint8_t{});
+        case Type::int16: return of(std::int16_t{});
+        case Type::uint16: return of(std::uint16_t{});
+        case Type::int32: return of(std::int32_t{});
+        case Type::float32: return of(float{});
+        default: return of(double{});
     }
 }
 
-/// Only doubles at a fixed stride get register blocks of several columns. That is what a tile is
+/// Only doubles at a fixed stride get register blocks of several models. That is what a tile is
 /// packed into when there are many, and it keeps the code small.
 template <class Source>
 constexpr bool takes_blocks = std::is_same_v<Source, Strided<double>>;
 
-RIDGELOSS_INLINE void fetch_for(size_t loads, Prefetch& ahead) {
+template <class Source>
+RIDGELOSS_INLINE void fetch_for(size_t loads, Source source, Prefetch& ahead) {
     const size_t bytes = loads * ahead.step;
-    for (size_t at = 0; at < bytes; at += cache_line) prefetch(ahead.next + at);
+    if (loads * lanes * sizeof(*source[0]) <= cache_line) {  // the same, without a loop
+        if (bytes > 0) prefetch(ahead.next);
+    } else {
+        for (size_t at = 0; at < bytes; at += cache_line) prefetch(ahead.next + at);
+    }
     ahead.next += bytes;
 }
 
-RIDGELOSS_INLINE void put(const Target& to, size_t c, size_t at, Vec v) {
-    double* place = to.out.data + c * to.out.stride + at;
-    store(place, to.overwrite ? v : load(place) + v);
+RIDGELOSS_INLINE void put(const Destination& to, size_t c, size_t at, Vec v) {
+    double* place = to.panel.data + c * to.panel.stride + at;
+    store(place, to.write == Write::replace ? v : load(place) + v);
 }
 
-/// The operands from column `c` of w on. The caller has just stored them field by field, and
+/// The operands from model `c` on. The caller has just stored them field by field, and
 /// copying them whole would wait for those stores to complete.
 template <class T>
-RIDGELOSS_INLINE Runs<T> from_column(const Runs<T>& runs, size_t c) {
-    return {runs.data + c * runs.stride, runs.stride, runs.count - c};
+RIDGELOSS_INLINE PanelOf<T> from_model(const PanelOf<T>& panel, size_t c) {
+    return {panel.data + c * panel.stride, panel.stride, panel.count - c};
 }
-RIDGELOSS_INLINE Target from_column(const Target& to, size_t c) {
-    return {from_column(to.out, c), to.overwrite};
+RIDGELOSS_INLINE Destination from_model(const Destination& to, size_t c) {
+    return {from_model(to.panel, c), to.write};
 }
 
 // ---- dots ----
 
-// A block of dot_lines x dot_columns sums leaves just enough registers for its operands.
-constexpr size_t dot_lines = lanes > 4 ? lanes : 4;
+// A block of dot_lines x dot_models sums leaves just enough registers for its operands.
+// Where loads are not the limit, it takes eight sums to hide the latency of fma.
+template <class Source>
+constexpr size_t dot_lines = lanes > 4 || sizeof(*std::declval<Source>()[0]) < 4 ? 8 : 4;
 
-/// Count lines from `l` on, against Columns vectors. `along(step)` sweeps the lines' length.
-template <size_t Count, size_t Columns, class Source, class Along>
-RIDGELOSS_INLINE void dot_block(Source source, size_t l, In vectors, Target to, Prefetch& ahead,
-                                Along along) {
-    Vec total[Columns][Count] = {};
+/// Count lines from `l` on, against Models vectors. `along(step)` sweeps the lines' length.
+template <size_t Count, size_t Models, class Source, class Along>
+RIDGELOSS_INLINE void dot_block(Source source, size_t l, ConstPanel vectors, Destination to,
+                                Prefetch& ahead, Along along) {
+    Vec total[Models][Count] = {};
     along([&](size_t at, auto mask, size_t /*way*/) {
-        Vec v[Columns];
+        Vec v[Models];
         RIDGELOSS_UNROLL
-        for (size_t c = 0; c < Columns; ++c) {
+        for (size_t c = 0; c < Models; ++c) {
             v[c] = load(vectors.data + c * vectors.stride + at, mask);
         }
-        fetch_for(Count, ahead);
+        fetch_for(Count, source, ahead);
         RIDGELOSS_UNROLL
         for (size_t i = 0; i < Count; ++i) {
             Vec x = load(source[l + i] + at, mask);
-            if constexpr (Columns > 1) x = in_register(x);
+            if constexpr (Models > 1) x = in_register(x);
             RIDGELOSS_UNROLL
-            for (size_t c = 0; c < Columns; ++c) total[c][i] = fma(x, v[c], total[c][i]);
+            for (size_t c = 0; c < Models; ++c) total[c][i] = fma(x, v[c], total[c][i]);
         }
     });
     RIDGELOSS_UNROLL
-    for (size_t c = 0; c < Columns; ++c) {
+    for (size_t c = 0; c < Models; ++c) {
         // Summing a vector's worth of lines together is what makes short lines fast.
         if constexpr (Count >= lanes) {
             RIDGELOSS_UNROLL
@@ -86,30 +100,31 @@ RIDGELOSS_INLINE void dot_block(Source source, size_t l, In vectors, Target to, 
         } else {
             RIDGELOSS_UNROLL
             for (size_t i = 0; i < Count; ++i) {
-                double& place = to.out.data[c * to.out.stride + l + i];
-                place = to.overwrite ? sum(total[c][i]) : place + sum(total[c][i]);
+                double& place = to.panel.data[c * to.panel.stride + l + i];
+                place = to.write == Write::replace ? sum(total[c][i]) : place + sum(total[c][i]);
             }
         }
     }
 }
 
 /// Lines `l` onward, Count at a time and the rest in smaller blocks.
-template <size_t Count, size_t Columns, class Source>
-RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, size_t c, const Lines& lines,
-                                  const In& all_vectors, const Target& all, Prefetch& cursor) {
+template <size_t Count, size_t Models, class Source>
+RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, size_t c, const DenseSlice& lines,
+                                  const ConstPanel& all_vectors, const Destination& all,
+                                  Prefetch& cursor) {
     const size_t count = lines.count, length = lines.length;
-    const In vectors = from_column(all_vectors, c);
-    const Target to = from_column(all, c);
+    const ConstPanel vectors = from_model(all_vectors, c);
+    const Destination to = from_model(all, c);
     Prefetch ahead = cursor;
     const auto run = [&](auto along) {
         for (; l + Count <= count; l += Count) {
-            dot_block<Count, Columns>(source, l, vectors, to, ahead, along);
+            dot_block<Count, Models>(source, l, vectors, to, ahead, along);
         }
     };
     // For short lines, the same loop without the branches that would take most of its time.
-    if (Count == dot_lines && length <= lanes) {
+    if (Count == dot_lines<Source> && length <= lanes) {
         run([mask = first_lanes(length)](auto step) { step(0, mask, 0); });
-    } else if (Count == dot_lines && length <= 2 * lanes) {
+    } else if (Count == dot_lines<Source> && length <= 2 * lanes) {
         run([mask = first_lanes(length - lanes)](auto step) {
             step(0, Whole{}, 0);
             step(lanes, mask, 0);
@@ -119,49 +134,49 @@ RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, size_t c, const Lines
     }
     cursor.next = ahead.next;
     if constexpr (Count > 1) {
-        if (l < count)
-            dot_blocks<Count / 2, Columns>(source, l, c, lines, all_vectors, all, cursor);
+        if (l < count) dot_blocks<Count / 2, Models>(source, l, c, lines, all_vectors, all, cursor);
     }
 }
 
-template <size_t Columns, class Source>
-void dot_columns_from(size_t c, Source source, const Lines& lines, const In& vectors,
-                      const Target& to, Prefetch& ahead) {
-    for (; c + Columns <= to.out.count; c += Columns) {
-        dot_blocks<dot_lines, Columns>(source, 0, c, lines, vectors, to, ahead);
+template <size_t Models, class Source>
+void dot_models_from(size_t c, Source source, const DenseSlice& lines, const ConstPanel& vectors,
+                     const Destination& to, Prefetch& ahead) {
+    for (; c + Models <= to.panel.count; c += Models) {
+        dot_blocks<dot_lines<Source>, Models>(source, 0, c, lines, vectors, to, ahead);
     }
-    if constexpr (Columns > 1) dot_columns_from<Columns - 1>(c, source, lines, vectors, to, ahead);
+    if constexpr (Models > 1) dot_models_from<Models - 1>(c, source, lines, vectors, to, ahead);
 }
 
-void dots(const Lines& lines, const In& vectors, const Target& to, Prefetch& ahead) {
+void dots(const DenseSlice& lines, const ConstPanel& vectors, const Destination& to,
+          Prefetch& ahead) {
     with_source(lines, [&](auto source) {
-        constexpr size_t columns = takes_blocks<decltype(source)> ? dot_columns : 1;
-        dot_columns_from<columns>(0, source, lines, vectors, to, ahead);
+        constexpr size_t columns = takes_blocks<decltype(source)> ? dot_models : 1;
+        dot_models_from<columns>(0, source, lines, vectors, to, ahead);
     });
 }
 
 // ---- combine ----
 
-// A block of strip_vectors x combine_columns sums leaves just enough registers for its operands.
+// A block of strip_vectors x combine_models sums leaves just enough registers for its operands.
 constexpr size_t strip_vectors = registers / 8;
 
 /// A strip of Vectors vectors at offset `at` of every line, the last loaded under `mask`.
-template <size_t Vectors, size_t Columns, class Source, class LastMask>
+template <size_t Vectors, size_t Models, class Source, class LastMask>
 RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, LastMask mask,
-                                    In coefficients, Target to, Prefetch& ahead) {
+                                    ConstPanel coefficients, Destination to, Prefetch& ahead) {
     // With few sums, alternate lines go to separate ones, to hide the latency of fma.
-    constexpr size_t ways = Vectors * Columns < 4 ? 4 / (Vectors * Columns) : 1;
-    Vec total[ways][Columns][Vectors] = {};
+    constexpr size_t ways = Vectors * Models < 4 ? 4 / (Vectors * Models) : 1;
+    Vec total[ways][Models][Vectors] = {};
     const auto add_line = [&](size_t l, size_t way) {
         Vec x[Vectors];
         RIDGELOSS_UNROLL
         for (size_t v = 0; v < Vectors; ++v) {
             const auto* from = source[l] + at + v * lanes;
             x[v] = v + 1 < Vectors ? load(from) : load(from, mask);
-            if constexpr (Columns > 1) x[v] = in_register(x[v]);
+            if constexpr (Models > 1) x[v] = in_register(x[v]);
         }
         RIDGELOSS_UNROLL
-        for (size_t c = 0; c < Columns; ++c) {
+        for (size_t c = 0; c < Models; ++c) {
             const Vec factor = splat(coefficients.data[c * coefficients.stride + l]);
             RIDGELOSS_UNROLL
             for (size_t v = 0; v < Vectors; ++v) {
@@ -173,8 +188,8 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
     constexpr size_t group = 8;
     size_t l = 0;
     for (; l + group <= count; l += group) {
-        fetch_for(group * Vectors, ahead);
-        if constexpr (Columns <= 3) {
+        fetch_for(group * Vectors, source, ahead);
+        if constexpr (Models <= 3) {
             RIDGELOSS_UNROLL
             for (size_t i = 0; i < group; ++i) add_line(l + i, i % ways);
         } else {
@@ -182,11 +197,11 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
             for (size_t i = 0; i < group; ++i) add_line(l + i, 0);
         }
     }
-    fetch_for((count - l) * Vectors, ahead);
+    fetch_for((count - l) * Vectors, source, ahead);
     RIDGELOSS_ROLLED
     for (; l < count; ++l) add_line(l, 0);
     RIDGELOSS_UNROLL
-    for (size_t c = 0; c < Columns; ++c) {
+    for (size_t c = 0; c < Models; ++c) {
         RIDGELOSS_UNROLL
         for (size_t v = 0; v < Vectors; ++v) {
             RIDGELOSS_UNROLL
@@ -199,52 +214,53 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
 }
 
 /// Offsets `at` onward, in strips of Vectors vectors and the rest in narrower ones.
-template <size_t Vectors, size_t Columns, class Source>
-RIDGELOSS_FLATTEN void combine_strips(Source source, size_t at, size_t c, const Lines& lines,
-                                      const In& all_coefficients, const Target& all,
+template <size_t Vectors, size_t Models, class Source>
+RIDGELOSS_FLATTEN void combine_strips(Source source, size_t at, size_t c, const DenseSlice& lines,
+                                      const ConstPanel& all_coefficients, const Destination& all,
                                       Prefetch& cursor) {
     const size_t count = lines.count, length = lines.length;
-    const In coefficients = from_column(all_coefficients, c);
-    const Target to = from_column(all, c);
+    const ConstPanel coefficients = from_model(all_coefficients, c);
+    const Destination to = from_model(all, c);
     Prefetch ahead = cursor;
     for (; at + Vectors * lanes <= length; at += Vectors * lanes) {
-        combine_strip<Vectors, Columns>(source, count, at, Whole{}, coefficients, to, ahead);
+        combine_strip<Vectors, Models>(source, count, at, Whole{}, coefficients, to, ahead);
     }
     if (length - at > (Vectors - 1) * lanes) {
         const Mask last = first_lanes(length - at - (Vectors - 1) * lanes);
-        combine_strip<Vectors, Columns>(source, count, at, last, coefficients, to, ahead);
+        combine_strip<Vectors, Models>(source, count, at, last, coefficients, to, ahead);
         at = length;
     }
     cursor.next = ahead.next;
     if constexpr (Vectors > 1) {
-        constexpr size_t narrower = Columns == 1 ? Vectors - 1 : 1;
+        constexpr size_t narrower = Models == 1 ? Vectors - 1 : Vectors / 2;
         if (at < length) {
-            combine_strips<narrower, Columns>(source, at, c, lines, all_coefficients, all, cursor);
+            combine_strips<narrower, Models>(source, at, c, lines, all_coefficients, all, cursor);
         }
     }
 }
 
-/// For one column and at most Count long lines, whose addresses and factors fit in registers. With
+/// For one model and at most Count long lines, whose addresses and factors fit in registers. With
 /// nothing else in the loop, more loads are in flight, which is worth a fifth of the bandwidth.
 template <size_t Count, class Source>
-RIDGELOSS_FLATTEN void combine_few(Source source, size_t c, const Lines& lines,
-                                   const In& coefficients, const Target& all, Prefetch& cursor) {
+RIDGELOSS_FLATTEN void combine_few(Source source, size_t c, const DenseSlice& lines,
+                                   const ConstPanel& coefficients, const Destination& all,
+                                   Prefetch& cursor) {
     if constexpr (Count > 1) {
         if (lines.count < Count) {
             return combine_few<Count - 1>(source, c, lines, coefficients, all, cursor);
         }
     }
-    const Target to = from_column(all, c);
+    const Destination to = from_model(all, c);
     std::decay_t<decltype(source[0])> line[Count];
     Vec factor[Count];
     for (size_t l = 0; l < Count; ++l) {
         line[l] = source[l];
-        factor[l] = splat(from_column(coefficients, c).data[l]);
+        factor[l] = splat(from_model(coefficients, c).data[l]);
     }
     Prefetch ahead = cursor;
     constexpr size_t ways = 2;
     sweep<ways>(lines.length, [&](size_t at, auto mask, size_t way) {
-        if (way == 0) fetch_for(ways * Count, ahead);
+        if (way == 0) fetch_for(ways * Count, source, ahead);
         Vec total = load(line[0] + at, mask) * factor[0];
         RIDGELOSS_UNROLL
         for (size_t l = 1; l < Count; ++l) total = fma(load(line[l] + at, mask), factor[l], total);
@@ -253,33 +269,34 @@ RIDGELOSS_FLATTEN void combine_few(Source source, size_t c, const Lines& lines,
     cursor.next = ahead.next;
 }
 
-template <size_t Columns, class Source>
-void combine_columns_from(size_t c, Source source, const Lines& lines, const In& coefficients,
-                          const Target& to, Prefetch& ahead) {
-    constexpr size_t vectors = Columns <= 2 ? 4 : strip_vectors;
-    for (; c + Columns <= to.out.count; c += Columns) {
-        if (Columns == 1 && lines.count > 0 && lines.count <= 8 && lines.length > 4 * lanes) {
+template <size_t Models, class Source>
+void combine_models_from(size_t c, Source source, const DenseSlice& lines,
+                         const ConstPanel& coefficients, const Destination& to, Prefetch& ahead) {
+    constexpr size_t vectors = Models <= 2 ? 4 : strip_vectors;
+    for (; c + Models <= to.panel.count; c += Models) {
+        if (Models == 1 && lines.count > 0 && lines.count <= 8 && lines.length > 4 * lanes) {
             combine_few<8>(source, c, lines, coefficients, to, ahead);
         } else {
-            combine_strips<vectors, Columns>(source, 0, c, lines, coefficients, to, ahead);
+            combine_strips<vectors, Models>(source, 0, c, lines, coefficients, to, ahead);
         }
     }
-    if constexpr (Columns > 1) {
-        combine_columns_from<Columns - 1>(c, source, lines, coefficients, to, ahead);
+    if constexpr (Models > 1) {
+        combine_models_from<Models - 1>(c, source, lines, coefficients, to, ahead);
     }
 }
 
-void combine(const Lines& lines, const In& coefficients, const Target& to, Prefetch& ahead) {
+void combine(const DenseSlice& lines, const ConstPanel& coefficients, const Destination& to,
+             Prefetch& ahead) {
     with_source(lines, [&](auto source) {
-        constexpr size_t columns = takes_blocks<decltype(source)> ? combine_columns : 1;
-        combine_columns_from<columns>(0, source, lines, coefficients, to, ahead);
+        constexpr size_t columns = takes_blocks<decltype(source)> ? combine_models : 1;
+        combine_models_from<columns>(0, source, lines, coefficients, to, ahead);
     });
 }
 
 // ---- transpose ----
 
 template <class Source>
-RIDGELOSS_FLATTEN void transpose_lines(Source source, size_t count, size_t length, Out out) {
+RIDGELOSS_FLATTEN void transpose_lines(Source source, size_t count, size_t length, Panel out) {
     for (size_t l = 0; l < count; l += lanes) {
         sweep<1>(length, [&](size_t at, auto mask, size_t) {
             Vec block[lanes];
@@ -296,7 +313,7 @@ RIDGELOSS_FLATTEN void transpose_lines(Source source, size_t count, size_t lengt
     }
 }
 
-void transpose(const Lines& lines, const Out& out) {
+void transpose(const DenseSlice& lines, const Panel& out) {
     with_source(lines,
                 [&](auto source) { transpose_lines(source, lines.count, lines.length, out); });
 }

@@ -3,16 +3,34 @@
 #include "kernels/kernels.hpp"
 
 #include "kernels/dense.hpp"
-#include "kernels/residual.hpp"
+#include "kernels/penalty.hpp"
+#include "kernels/residuals.hpp"
 #include "kernels/sparse.hpp"
 #include "kernels/vectors.hpp"
 #include "kernels/widen.hpp"
 
 namespace ridgeloss::detail {
 
-const Kernels RIDGELOSS_KERNELS{
-    RIDGELOSS_ISA,  dots,  combine,  sparse_dots, sparse_combine, residual,  sum_of_weights,
-    sum_of_squares, scale, multiply, add,         widen,          transpose, lanes,
-};
+constexpr Kernels RIDGELOSS_KERNELS = [] {
+    Kernels table{};
+    table.name = RIDGELOSS_ISA;
+    table.lanes = lanes;
+    table.dots = dots;
+    table.combine = combine;
+    table.sparse_dots = sparse_dots;
+    table.sparse_combine = sparse_combine;
+    table.read_bounds = read_bounds;
+    table.residuals = residuals;
+    table.penalties = penalties;
+    table.slopes = slopes;
+    table.sum_of_weights = sum_of_weights;
+    table.sum_of_squares = sum_of_squares;
+    table.scale = scale;
+    table.multiply = multiply;
+    table.add = add;
+    table.widen = widen;
+    table.transpose = transpose;
+    return table;
+}();
 
 }  // namespace ridgeloss::detail

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "ridgeloss/views.hpp"
+#include "support/doubled.hpp"
 
 namespace ridgeloss::detail {
 
@@ -16,88 +17,121 @@ using std::size_t;
 /// Kernels store whole vectors, so every output has room up to a multiple of this many numbers.
 constexpr size_t max_lanes = 8;
 
-/// The columns of w that `dots` and `combine` serve with one load of X, at most.
-constexpr size_t dot_columns = 3;
-constexpr size_t combine_columns = 6;
+/// The models that `dots` and `combine` serve with one load of X, at most.
+constexpr size_t dot_models = 3;
+constexpr size_t combine_models = 6;
 
-/// `count` contiguous runs of `length` numbers: the rows of a row-major tile or the columns of a
-/// column-major one. The kernels do not know which.
-struct Lines {
-    enum class Kind : std::uint8_t { doubles, floats, listed };
-    Kind kind;
+/// Part of X, as `count` contiguous lines of `length` numbers: rows if X is row-major, columns if
+/// it is column-major. The kernels do not know which.
+struct DenseSlice {
+    Type type;         ///< one that is_read_in_place()
     const void* data;  ///< the first line; if listed, an array of `const double*`
     ptrdiff_t stride;  ///< in elements; unused if listed
     size_t count;
     size_t length;
+    bool is_listed = false;
 };
 
-/// `count` runs of doubles, one per column of weights. Run c starts at `data + c * stride`.
+/// `count` contiguous columns of doubles, usually one per model, `stride` numbers apart.
 template <class T>
-struct Runs {
+struct PanelOf {
     T* data;
     size_t stride;
     size_t count;
 };
-using In = Runs<const double>;
-using Out = Runs<double>;
+using Panel = PanelOf<double>;
+using ConstPanel = PanelOf<const double>;
+
+enum class Write : std::uint8_t { replace, add };
 
 /// Where a product goes.
-struct Target {
-    Out out;
-    bool overwrite;  ///< rather than add to what is there
+struct Destination {
+    Panel panel;
+    Write write;
 };
 
-/// A run of memory to fetch while computing on something else.
+/// Memory to fetch while computing on something else.
 struct Prefetch {
     std::uintptr_t next;
     size_t step;  ///< bytes per vector loaded
 };
 
-/// One tile of one column. A null pointer stands for the default: zeros for the target, else ones.
-struct ResidualInput {
-    const double* prediction;
-    const double* target;
-    const double* weight;
-    const double* intercept_column;
-    double intercept;
-    double weight_scale;
-    size_t size;
-};
-
-struct ResidualSums {
-    double squares;    ///< sum of weight * residual^2
-    double residuals;  ///< sum of weight * residual * intercept_column
-};
-
 constexpr size_t max_sparse_entries = 2048;
+constexpr size_t max_sparse_lines = 256;
 
-/// At most max_sparse_entries consecutive entries of a CSR or CSC matrix.
-struct SparseLines {
+/// Which arrays of a sparse matrix to fetch ahead. Where both products read the same entries, each
+/// takes one, so that memory is busy during both.
+enum class Fetch : std::uint8_t { both, indices, values };
+
+/// Consecutive entries of a CSR or CSC matrix, within the two limits above.
+struct SparseSlice {
     const double* values;
     const void* indices;
-    bool wide_indices;     ///< 64 bits, not 32
-    size_t index_limit;    ///< every index is checked to be below this, as it is used
-    const size_t* bounds;  ///< line l is entries bounds[l] to bounds[l + 1]; bounds[0] is 0
+    bool has_wide_indices;  ///< 64 bits, not 32
+    size_t index_limit;     ///< every index is checked to be below this, as it is used
+    size_t stored_indices;  ///< that may be read, to the end of the matrix
+    const size_t* bounds;   ///< line l is entries bounds[l] to bounds[l + 1]; bounds[0] is 0
     size_t count;
+    size_t common_length;  ///< of all lines, or 0
+    Fetch fetch;
+};
+
+struct LineBounds {
+    bool ascend;
+    size_t common_length;  ///< or 0
+};
+
+/// A tile's rows, apart from X. A null pointer stands for the default: zeros for y, else ones.
+struct TileRows {
+    size_t size;
+    ConstPanel y;  ///< with a stride of 0 if all models share it
+    const double* weights;
+    const double* intercept_column;
+    double weight_scale;
+};
+
+/// What some rows contribute for one model.
+struct ModelSums {
+    Doubled squares;    ///< of weight * residual^2
+    Doubled residuals;  ///< of weight * residual * intercept_column
+};
+
+/// Some features of some models. A null pointer stands for factors of 1.
+struct Penalty {
+    size_t size;
+    ConstPanel w;
+    const double* factors;
+    const double* alphas;
 };
 
 struct Kernels {
     const char* name;
+    size_t lanes;
 
-    /// to[c][l] gets lines[l] . vectors[c]
-    void (*dots)(const Lines& lines, const In& vectors, const Target& to, Prefetch& ahead);
-    /// to[c] gets the sum over l of coefficients[c][l] * lines[l]
-    void (*combine)(const Lines& lines, const In& coefficients, const Target& to, Prefetch& ahead);
+    /// to[c][l] gets line l . vectors[c]
+    void (*dots)(const DenseSlice& x, const ConstPanel& vectors, const Destination& to,
+                 Prefetch& ahead);
+    /// to[c] gets the sum over l of coefficients[c][l] * line l
+    void (*combine)(const DenseSlice& x, const ConstPanel& coefficients, const Destination& to,
+                    Prefetch& ahead);
 
-    /// dots and combine with `width` columns interleaved, 1 or a multiple of max_lanes. They return
-    /// false at an index that is out of range.
-    bool (*sparse_dots)(const SparseLines& lines, const double* vectors, size_t width, double* out);
-    bool (*sparse_combine)(const SparseLines& lines, const double* coefficients, size_t width,
+    /// dots and combine with `width` models interleaved, 1 or a multiple of max_lanes. They add to
+    /// `out`, and return false at an index that is out of range.
+    bool (*sparse_dots)(const SparseSlice& x, const double* vectors, size_t width, double* out);
+    bool (*sparse_combine)(const SparseSlice& x, const double* coefficients, size_t width,
                            double* out);
+    /// Writes 0, and then each of `ends` less `origin`.
+    LineBounds (*read_bounds)(const Vector& ends, size_t origin, size_t* bounds);
 
-    /// Writes weight * (prediction + intercept - target) to `out`, which may be the prediction.
-    /// If it is null, only the squares are summed.
-    ResidualSums (*residual)(const ResidualInput& input, double* out);
+    /// Adds to each model's sums. With `keep`, it also turns each prediction into
+    /// weight * (prediction + intercept - y); without, it sums only the squares.
+    void (*residuals)(const TileRows& rows, const double* intercepts, const Panel& predictions,
+                      bool keep, ModelSums* sums);
+    /// Adds alpha * sum(f * w^2) to each total.
+    void (*penalties)(const Penalty& penalty, Doubled* totals);
+    /// out = 2 * (sums * scale + alpha * f * w). Returns whether all of it is finite.
+    bool (*slopes)(const Penalty& penalty, const ConstPanel& sums, double scale, const Panel& out);
+
     /// NaN if a weight is negative.
     double (*sum_of_weights)(const double* weights, size_t size);
     double (*sum_of_squares)(const double* values, size_t size);
@@ -107,10 +141,8 @@ struct Kernels {
 
     /// Converts to double. Writes exactly `values.size` numbers.
     void (*widen)(const Vector& values, double* out);
-    /// out[j][l] = lines[l][j]
-    void (*transpose)(const Lines& lines, const Out& out);
-
-    size_t lanes;
+    /// out[j][l] = number j of line l
+    void (*transpose)(const DenseSlice& x, const Panel& out);
 };
 
 extern const Kernels baseline_kernels;

@@ -1,191 +1,269 @@
 // dots and combine for sparse lines. The caller's indices can change at any time, so each is read
 // once, and checked as it is used.
 //
-// A loop per line would mispredict its end on nearly every line. For one column, the indexed work
-// is therefore one flat loop over all entries, and the work per line has no branch if it is short.
+// A product is written once, as what to do with a line. Three walks feed it, since for short lines
+// the time goes into finding where each one ends.
 #pragma once
+
+#include <cstring>
 
 #include "kernels/simd/simd.hpp"
 
 namespace ridgeloss::detail {
 namespace {
 
-constexpr size_t line_step = 32;  // entries of a line that are handled without a branch
+constexpr size_t entry_group = 8;  // entries between two prefetches: a cache line of values
 
-/// Loading from `window + line_step - n` gives n ones and then zeros.
-struct Window {
-    double values[2 * line_step] = {};
-    constexpr Window() {
-        for (size_t i = 0; i < line_step; ++i) values[i] = 1;
+template <class Index>
+struct Entries {
+    const double* values;
+    const Index* indices;  // unsigned, so that one comparison also refuses negative ones
+    size_t limit;
+    std::uintptr_t values_ahead, indices_ahead;
+
+    /// Calls `use(way, value, index)` for Count entries. Returns false at a bad index.
+    template <size_t Count, class Use>
+    RIDGELOSS_INLINE bool visit(size_t first, Use use) const {
+        RIDGELOSS_UNROLL
+        for (size_t i = 0; i < Count; ++i) {
+            const std::uint64_t index = indices[first + i];
+            if (RIDGELOSS_UNLIKELY(index >= limit)) return false;
+            use(Count < entry_group ? i % 2 : i % 4, values[first + i], index);
+        }
+        return true;
+    }
+
+    RIDGELOSS_INLINE void fetch_after(size_t entry) const {
+        prefetch(values_ahead + entry * sizeof(double));
+        prefetch(indices_ahead + entry * sizeof(Index));
     }
 };
-constexpr Window window;
 
-/// Fetches the Count entries at the same place in the next piece.
-template <size_t Count, class T>
-RIDGELOSS_INLINE void fetch_ahead(const T* entries) {
-    RIDGELOSS_UNROLL
-    for (size_t byte = 0; byte < Count * sizeof(T); byte += cache_line) {
-        prefetch_beyond(entries, max_sparse_entries * sizeof(T) + byte);
+// Each walk calls `product(l, entries)`, where `entries(use)` visits some or all of line l.
+
+/// From `entry_group - n` on: n ones, and then zeros.
+constexpr double window[2 * entry_group] = {1, 1, 1, 1, 1, 1, 1, 1};
+
+/// A loop per line, in whole groups, which mispredicts far less than one that ends exactly. The
+/// last group runs into the next lines, with their values as zeros: if one of them is not finite,
+/// it spoils this line too, but the call fails anyway. `fetch(entry)` precedes each group.
+template <class Index, class Fetcher, class Product>
+RIDGELOSS_INLINE bool walk_lines(const SparseSlice& x, Entries<Index> all, Fetcher fetch,
+                                 Product product) {
+    const size_t* bounds = x.bounds;
+    const size_t count = x.count, size = bounds[count];
+    for (size_t l = 0; l < count; ++l) {
+        const auto entries = [&](auto use) {
+            size_t e = bounds[l];
+            const size_t end = bounds[l + 1];
+            for (fetch(e); end - e > entry_group; fetch(e += entry_group)) {
+                if (!all.template visit<entry_group>(e, use)) return false;
+            }
+            if (RIDGELOSS_UNLIKELY(e + entry_group > size)) {
+                for (; e < end; ++e) {
+                    if (!all.template visit<1>(e, use)) return false;
+                }
+                return true;
+            }
+            const double* keep = window + entry_group - (end - e);
+            return all.template visit<entry_group>(e, [&](size_t way, double value, size_t index) {
+                use(way, value * *keep++, index);
+            });
+        };
+        if (!product(l, entries)) return false;
     }
+    return true;
 }
 
-/// Calls `use(entry, value, index)` for each entry. It fetches later values, and leaves the later
-/// indices to the loop over lines, so that memory is busy during both. If `target` is not
-/// null, it also fetches the places in it that later entries index.
-template <class Index, class Use>
-RIDGELOSS_INLINE bool for_entries(const SparseLines& lines, const Index* indices,
-                                  const double* target, Use use) {
-    const size_t size = lines.bounds[lines.count], limit = lines.index_limit;
-    const double* values = lines.values;
-    const auto visit = [&](size_t e) {
-        const std::uint64_t index = indices[e];
-        if (index >= limit) return false;
-        use(e, values[e], index);
-        return true;
-    };
-    constexpr size_t group = 8, lookahead = 96;
-    size_t e = 0;
-    for (; e + group <= size; e += group) {
-        fetch_ahead<group>(values + e);
-        if (target && e + lookahead + group <= size) {
-            RIDGELOSS_UNROLL
-            for (size_t i = 0; i < group; ++i) {
-                prefetch_beyond(target, indices[e + lookahead + i] * sizeof(double));
-            }
-        }
+/// For lines that all have `length` entries, as one-hot rows do: no loop within a line.
+template <size_t Length, class Index, class Product>
+RIDGELOSS_INLINE bool walk_even(size_t count, size_t length, Entries<Index> all, Product product) {
+    if constexpr (Length > 1) {
+        if (length < Length) return walk_even<Length - 1>(count, length, all, product);
+    }
+    for (size_t l = 0; l < count; ++l) {
         RIDGELOSS_UNROLL
-        for (size_t i = 0; i < group; ++i) {
-            if (!visit(e + i)) return false;
+        for (size_t e = 0; e < Length; e += entry_group) all.fetch_after(l * Length + e);
+        if (!product(l, [&](auto use) { return all.template visit<Length>(l * Length, use); })) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/// For short lines of uneven length, where a loop per line would mispredict nearly every end: one
+/// loop over all entries, each of which is first marked with its line.
+template <class Index, class Fetcher, class Product>
+RIDGELOSS_INLINE bool walk_flat(const SparseSlice& x, Entries<Index> all, Fetcher fetch,
+                                Product product) {
+    constexpr size_t step = 32;
+    static_assert(max_sparse_lines <= 256);
+    std::uint8_t line_of[max_sparse_entries + step];
+    const size_t* bounds = x.bounds;
+    const size_t count = x.count, size = bounds[count];
+    for (size_t l = 0; l < count; ++l) {
+        size_t e = bounds[l];
+        const size_t end = bounds[l + 1];
+        do {  // overshoots, and the next line overwrites the excess
+            std::memset(line_of + e, static_cast<int>(l), step);
+            e += step;
+        } while (e < end);
+    }
+
+    const auto one = [&](size_t e) {
+        return product(line_of[e], [&](auto use) { return all.template visit<1>(e, use); });
+    };
+    size_t e = 0;
+    for (; e + entry_group <= size; e += entry_group) {
+        fetch(e);
+        RIDGELOSS_UNROLL
+        for (size_t i = 0; i < entry_group; ++i) {
+            if (!one(e + i)) return false;
         }
     }
     for (; e < size; ++e) {
-        if (!visit(e)) return false;
+        if (!one(e)) return false;
     }
     return true;
 }
 
-template <class Index>
-RIDGELOSS_FLATTEN bool gather_one(const SparseLines& lines, const Index* indices,
-                                  const double* vector, double* out) {
-    alignas(64) double products[max_sparse_entries + line_step];
-    const auto gather = [&](size_t e, double value, size_t index) {
-        products[e] = value * vector[index];
-    };
-    if (!for_entries(lines, indices, nullptr, gather)) return false;
-    for (size_t e = 0; e < line_step; ++e) products[lines.bounds[lines.count] + e] = 0;
-
-    // A product that is not finite also spoils the lines before it, but that call fails anyway.
-    const auto line_total = [&](size_t l) {
-        const size_t end = lines.bounds[l + 1];
-        Vec total[2] = {};
-        size_t e = lines.bounds[l];
-        do {
-            const size_t left = end - e < line_step ? end - e : line_step;
-            const double* keep = window.values + line_step - left;
-            fetch_ahead<line_step>(indices + e);
-            RIDGELOSS_UNROLL
-            for (size_t v = 0; v < line_step / lanes; ++v) {
-                const size_t at = v * lanes;
-                total[v % 2] = fma(load(products + e + at), load(keep + at), total[v % 2]);
-            }
-            e += line_step;
-        } while (e < end);
-        return total[0] + total[1];
-    };
-    size_t l = 0;
-    for (; l + lanes <= lines.count; l += lanes) {
-        Vec totals[lanes];
-        RIDGELOSS_UNROLL
-        for (size_t i = 0; i < lanes; ++i) totals[i] = line_total(l + i);
-        add_to(out + l, sums(totals));
+/// Picks the walk. Lines are short below a mean of `short_length` entries.
+template <class Index, class Fetcher, class Product>
+RIDGELOSS_INLINE bool walk(const SparseSlice& x, Entries<Index> all, size_t short_length,
+                           Fetcher fetch, Product product) {
+    constexpr size_t longest_even = 12;
+    if (x.common_length > 0 && x.common_length <= longest_even) {
+        return walk_even<longest_even>(x.count, x.common_length, all, product);
     }
-    for (; l < lines.count; ++l) out[l] += sum(line_total(l));
-    return true;
+    const bool is_short = x.common_length == 0 && x.bounds[x.count] < short_length * x.count;
+    return is_short ? walk_flat(x, all, fetch, product) : walk_lines(x, all, fetch, product);
 }
 
 template <class Index>
-bool scatter_one(const SparseLines& lines, const Index* indices, const double* coefficients,
-                 double* out) {
-    alignas(64) double factors[max_sparse_entries + line_step];
-    for (size_t l = 0; l < lines.count; ++l) {
-        const size_t end = lines.bounds[l + 1];
-        const Vec factor = splat(coefficients[l]);
-        size_t e = lines.bounds[l];
-        do {  // overshoots, and the next line overwrites the excess
-            fetch_ahead<line_step>(indices + e);
-            RIDGELOSS_UNROLL
-            for (size_t at = 0; at < line_step; at += lanes) store(factors + e + at, factor);
-            e += line_step;
-        } while (e < end);
+RIDGELOSS_FLATTEN bool dots_of_one(const SparseSlice& x, Entries<Index> all, const double* vector,
+                                   double* out) {
+    const auto fetch = [=](size_t e) { all.fetch_after(e); };
+    // Walked flat, a line's additions wait for each other in memory, so it has to be very short.
+    return walk(x, all, 5, fetch, [=](size_t l, auto entries) {
+        double total[4] = {out[l], -0.0, -0.0, -0.0};  // adding to -0.0 costs nothing
+        const bool is_good = entries(
+            [&](size_t way, double value, size_t index) { total[way] += value * vector[index]; });
+        out[l] = (total[0] + total[1]) + (total[2] + total[3]);
+        return is_good;
+    });
+}
+
+template <class Index>
+RIDGELOSS_FLATTEN bool combine_of_one(const SparseSlice& x, Entries<Index> all,
+                                      const double* coefficients, double* out) {
+    const auto product = [=](size_t l, auto entries) {
+        const double factor = coefficients[l];
+        return entries([&](size_t, double value, size_t index) { out[index] += value * factor; });
+    };
+    constexpr size_t lookahead = 256, in_l2 = size_t{1} << 17;
+    if (all.limit <= in_l2 || x.bounds[x.count] + lookahead + entry_group > x.stored_indices) {
+        return walk(x, all, 16, [=](size_t e) { all.fetch_after(e); }, product);
     }
     // Unlike loads, stores that miss L2 do not overlap well without help.
-    const bool is_large = lines.index_limit > size_t{1} << 17;
-    return for_entries(
-        lines, indices, is_large ? out : nullptr,
-        [&](size_t e, double value, size_t index) { out[index] += value * factors[e]; });
+    const auto fetch = [=](size_t e) {
+        all.fetch_after(e);
+        RIDGELOSS_UNROLL
+        for (size_t i = 0; i < entry_group; ++i) {
+            prefetch_beyond(out, all.indices[e + lookahead + i] * sizeof(double));
+        }
+    };
+    const bool is_short = x.bounds[x.count] < 64 * x.count;
+    return is_short ? walk_flat(x, all, fetch, product) : walk_lines(x, all, fetch, product);
 }
 
-/// Both products for interleaved columns, where one entry is a vector's worth of work.
-template <bool Gather, class Index>
-bool multiply_many(const SparseLines& lines, const Index* indices, const double* in, size_t width,
-                   double* out) {
+/// Both products for interleaved models, where one entry is a vector's worth of work.
+template <bool IsDots, class Index>
+RIDGELOSS_FLATTEN bool product_of_many(const SparseSlice& x, Entries<Index> all, const double* in,
+                                       size_t width, double* out) {
     constexpr size_t vectors = max_lanes / lanes;
-    const size_t limit = lines.index_limit;
-    const double* values = lines.values;
-    for (size_t l = 0; l < lines.count; ++l) {
-        const size_t begin = lines.bounds[l], end = lines.bounds[l + 1];
+    const auto fetch = [=](size_t e) { all.fetch_after(e); };
+    return walk_lines(x, all, fetch, [=](size_t l, auto entries) {
         for (size_t c = 0; c < width; c += max_lanes) {
             Vec line[vectors];
             RIDGELOSS_UNROLL
             for (size_t v = 0; v < vectors; ++v) {
-                line[v] = Gather ? Vec{} : load(in + l * width + c + v * lanes);
+                line[v] = load((IsDots ? out : in) + l * width + c + v * lanes);
             }
-            for (size_t e = begin; e < end; ++e) {
-                const std::uint64_t index = indices[e];
-                if (index >= limit) return false;
-                const Vec value = splat(values[e]);
+            const bool is_good = entries([&](size_t, double value, size_t index) {
                 RIDGELOSS_UNROLL
                 for (size_t v = 0; v < vectors; ++v) {
                     const size_t at = index * width + c + v * lanes;
-                    if constexpr (Gather) {
-                        line[v] = fma(value, load(in + at), line[v]);
+                    if constexpr (IsDots) {
+                        line[v] = fma(splat(value), load(in + at), line[v]);
                     } else {
-                        store(out + at, fma(value, line[v], load(out + at)));
+                        store(out + at, fma(splat(value), line[v], load(out + at)));
                     }
                 }
-            }
-            if constexpr (Gather) {
-                RIDGELOSS_UNROLL
-                for (size_t v = 0; v < vectors; ++v) {
-                    add_to(out + l * width + c + v * lanes, line[v]);
-                }
+            });
+            if (!is_good) return false;
+            RIDGELOSS_UNROLL
+            for (size_t v = 0; v < (IsDots ? vectors : 0); ++v) {
+                store(out + l * width + c + v * lanes, line[v]);
             }
         }
-    }
-    return true;
+        return true;
+    });
 }
 
-/// Unsigned, so that one comparison also refuses negative indices.
 template <class Use>
-bool with_indices(const SparseLines& lines, Use use) {
-    return lines.wide_indices ? use(static_cast<const std::uint64_t*>(lines.indices))
-                              : use(static_cast<const std::uint32_t*>(lines.indices));
+bool with_entries(const SparseSlice& x, Use use) {
+    const auto of = [&](const auto* indices) {
+        using Index = std::decay_t<decltype(*indices)>;
+        const auto ahead = [&](const auto* array, Fetch other) {
+            const size_t entries = x.fetch == other ? 0 : max_sparse_entries;
+            return reinterpret_cast<std::uintptr_t>(array) + entries * sizeof(*array);
+        };
+        return use(Entries<Index>{x.values, indices, x.index_limit, ahead(x.values, Fetch::indices),
+                                  ahead(indices, Fetch::values)});
+    };
+    return x.has_wide_indices ? of(static_cast<const std::uint64_t*>(x.indices))
+                              : of(static_cast<const std::uint32_t*>(x.indices));
 }
 
-bool sparse_dots(const SparseLines& lines, const double* vectors, size_t width, double* out) {
-    return with_indices(lines, [&](auto indices) {
-        return width == 1 ? gather_one(lines, indices, vectors, out)
-                          : multiply_many<true>(lines, indices, vectors, width, out);
+bool sparse_dots(const SparseSlice& x, const double* vectors, size_t width, double* out) {
+    return with_entries(x, [&](auto all) {
+        return width == 1 ? dots_of_one(x, all, vectors, out)
+                          : product_of_many<true>(x, all, vectors, width, out);
     });
 }
 
-bool sparse_combine(const SparseLines& lines, const double* coefficients, size_t width,
-                    double* out) {
-    return with_indices(lines, [&](auto indices) {
-        return width == 1 ? scatter_one(lines, indices, coefficients, out)
-                          : multiply_many<false>(lines, indices, coefficients, width, out);
+bool sparse_combine(const SparseSlice& x, const double* coefficients, size_t width, double* out) {
+    return with_entries(x, [&](auto all) {
+        return width == 1 ? combine_of_one(x, all, coefficients, out)
+                          : product_of_many<false>(x, all, coefficients, width, out);
     });
+}
+
+template <class Offset>
+LineBounds read_bounds_as(const Vector& ends, size_t origin, size_t* __restrict bounds) {
+    const auto* from = static_cast<const Offset*>(ends.data);
+    const size_t count = ends.size, first = static_cast<size_t>(from[0]) - origin;
+    for (size_t byte = 0; byte < count * sizeof(Offset); byte += cache_line) {
+        prefetch_beyond(from + count, byte);
+    }
+    bounds[0] = 0;
+    size_t differences = 0, even = 0;
+    for (size_t l = 0; l < count; ++l) {
+        bounds[l + 1] = static_cast<size_t>(from[l]) - origin;
+        differences |= bounds[l + 1] ^ (even += first);
+    }
+    if (differences == 0 && first <= max_sparse_entries) return {true, first};
+    size_t signs = 0;
+    for (size_t l = 0; l < count; ++l) signs |= bounds[l + 1] | (bounds[l + 1] - bounds[l]);
+    return {static_cast<ptrdiff_t>(signs) >= 0, 0};
+}
+
+LineBounds read_bounds(const Vector& ends, size_t origin, size_t* bounds) {
+    switch (ends.element.type) {
+        case Type::int32: return read_bounds_as<std::int32_t>(ends, origin, bounds);
+        case Type::uint32: return read_bounds_as<std::uint32_t>(ends, origin, bounds);
+        default: return read_bounds_as<std::uint64_t>(ends, origin, bounds);
+    }
 }
 
 }  // namespace

@@ -1,34 +1,34 @@
 // The pass for strided matrices and tables.
-#include "layouts/table.hpp"
 #include "pass/pass.hpp"
 #include "pass/tiling.hpp"
+#include "readers/table.hpp"
 
 namespace ridgeloss::detail {
 namespace {
 
-/// The layout of some of X's columns, usually all. `w` has a number for each of them.
+/// The products with some of X's features, usually all. `w` has a number for each of them.
 template <class Source>
-class DenseLayout {
+class DenseProducts {
 public:
-    DenseLayout(const Pass& pass, const Source& x, Range cols, In w, const Tiling& tiling,
-                Worker& worker)
-        : pass_(pass), x_(x), cols_(cols), w_(w), tiling_(tiling), worker_(worker) {}
+    DenseProducts(const Pass& pass, const Source& x, Range features, ConstPanel w,
+                  const Tiling& tiling, Worker& worker)
+        : pass_(pass), x_(x), features_(features), w_(w), tiling_(tiling), worker_(worker) {}
 
-    void predict(Range rows, Range columns, Out predictions) {
-        if (m_ == 0) std::fill_n(predictions.data, predictions.count * predictions.stride, 0.0);
-        if (tiling_.prefetch && columns.begin == 0) ahead_ = next_tile(x_, rows);
+    void predict(Range rows, Range models, Panel predictions) {
+        if (features_.size() == 0)
+            std::fill_n(predictions.data, predictions.count * predictions.stride, 0.0);
+        if (tiling_.prefetch && models.begin == 0) ahead_.next = start_of_next(x_, rows);
         const auto product = by_row() ? kernel_.dots : kernel_.combine;
-        for_slices(rows, columns.size(), [&](const Lines& lines, size_t j) {
-            product(lines, from(select(w_, columns), j - cols_.begin),
-                    {predictions, j == cols_.begin}, ahead_);
+        for_slices(rows, models.size(), [&](const DenseSlice& lines, size_t j) {
+            product(lines, from(select(w_, models), j - features_.begin),
+                    {predictions, j == features_.begin ? Write::replace : Write::add}, ahead_);
         });
     }
 
-    void back_project(Range rows, Range columns, In residuals, double* sums) {
+    void back_project(Range rows, Range models, ConstPanel residuals, Panel gradient) {
         const auto product = by_row() ? kernel_.combine : kernel_.dots;
-        for_slices(rows, columns.size(), [&](const Lines& lines, size_t j) {
-            product(lines, residuals, {select(Out{sums + j, padded(m_), 0}, columns), false},
-                    ahead_);
+        for_slices(rows, models.size(), [&](const DenseSlice& lines, size_t j) {
+            product(lines, residuals, {from(select(gradient, models), j), Write::add}, ahead_);
         });
     }
 
@@ -37,101 +37,118 @@ private:
 
     template <class Use>
     void for_slices(Range rows, size_t k, Use use) {
-        for_pieces(cols_, tiling_.slice_cols, [&](Range cols) {
+        for_pieces(features_, tiling_.slice_features, [&](Range features) {
             // A tile of one slice is still there from the prediction.
-            if (rows.begin != loaded_row_ || cols.size() < cols_.size())
-                lines_ = load(x_, rows, cols);
+            if (rows.begin != loaded_row_ || features.size() < features_.size()) {
+                load(x_, rows, features);
+            }
             loaded_row_ = rows.begin;
-            use(lines_, cols.begin);
-            worker_.progress(rows.size() * work_per_row(cols.size(), k));
+            use(slice_, features.begin);
+            worker_.progress(rows.size() * work_per_row(features.size(), k));
         });
     }
 
-    Lines load(const Dense& x, Range rows, Range cols) {
-        const Dense tile = by_row() ? transposed(slice(x, rows, cols)) : slice(x, rows, cols);
-        if (tiling_.order != Tiling::Order::packed) {
-            if (const auto lines = columns_in_place(tile)) return *lines;
-        }
-        Out copy = make_runs(scratch_, tile.cols, tile.rows);
-        if (by_row() && is_one_run(tile)) copy.stride = tile.rows;
-        copy_columns(tile, copy);
-        return as_lines(as_input(copy), tile.rows);
+    /// Field by field: a copy of the whole would wait for the stores that made it.
+    void set_slice(const void* data, ptrdiff_t stride, Range rows, Range features) {
+        slice_.data = data;
+        slice_.stride = stride;
+        slice_.count = by_row() ? rows.size() : features.size();
+        slice_.length = by_row() ? features.size() : rows.size();
     }
 
-    Lines load(const Table& x, Range rows, Range cols) {
-        if (tiling_.order == Tiling::Order::packed) {
-            const Out copy = make_runs(scratch_, cols.size(), rows.size());
-            x.copy_columns(rows, cols, copy);
-            return as_lines(as_input(copy), rows.size());
+    void load(const Dense& x, Range rows, Range features) {
+        if (tiling_.stride_in_place) {
+            slice_.type = x.element.type;
+            return set_slice(slice(x, rows, features).data, *tiling_.stride_in_place, rows,
+                             features);
         }
-        x.list_columns(rows, cols, listed_, scratch_);
-        return {Lines::Kind::listed, static_cast<const void*>(listed_), 0, cols.size(),
-                rows.size()};
+        const Dense part = slice(x, rows, features), lines = by_row() ? transposed(part) : part;
+        Panel copy = make_panel(scratch_, lines.cols, lines.rows);
+        if (by_row() && is_one_run(lines)) copy.stride = lines.rows;
+        copy_columns(lines, copy);
+        set_slice(copy.data, static_cast<ptrdiff_t>(copy.stride), rows, features);
     }
 
-    [[nodiscard]] Prefetch next_tile(const Dense& x, Range rows) const {
-        const size_t vectors = by_row() ? rows.size() * divide_up(m_, kernel_.lanes)
-                                        : m_ * divide_up(rows.size(), kernel_.lanes);
-        const size_t dots = divide_up(w_.count, dot_columns);
-        const size_t combine = divide_up(w_.count, combine_columns);
+    void load(const Table& x, Range rows, Range features) {
+        slice_.is_listed = tiling_.order != Tiling::Order::packed;
+        if (slice_.is_listed) {
+            x.list_columns(rows, features, listed_, scratch_);
+            return set_slice(static_cast<const void*>(listed_), 0, rows, features);
+        }
+        const Panel copy = make_panel(scratch_, features.size(), rows.size());
+        x.copy_columns(rows, features, copy);
+        set_slice(copy.data, static_cast<ptrdiff_t>(copy.stride), rows, features);
+    }
+
+    static std::uintptr_t start_of_next(const Dense& x, Range rows) {
+        return reinterpret_cast<std::uintptr_t>(advance(x.data, rows.end, x.row_byte_stride));
+    }
+    static std::uintptr_t start_of_next(const Table& /*x*/, Range /*rows*/) { return 0; }
+
+    [[nodiscard]] Prefetch pace(const Dense& x) const {
+        const size_t rows = tiling_.tile_rows, m = x.cols;
+        const size_t vectors =
+            by_row() ? rows * divide_up(m, kernel_.lanes) : m * divide_up(rows, kernel_.lanes);
+        const size_t dots = divide_up(w_.count, dot_models);
+        const size_t combine = divide_up(w_.count, combine_models);
         const size_t sweeps = pass_.wants_gradient ? dots + combine : by_row() ? dots : combine;
-        return fetch_after(x, rows, vectors * sweeps);
+        return fetch_after(x, {0, rows}, vectors * sweeps);
     }
-    [[nodiscard]] Prefetch next_tile(const Table& /*x*/, Range /*rows*/) const { return {}; }
+    [[nodiscard]] Prefetch pace(const Table& /*x*/) const { return {}; }
 
     const Kernels& kernel_ = kernels();
     const Pass& pass_;
     const Source& x_;
-    size_t m_ = pass_.w.rows;
-    Range cols_;
-    In w_;
+    Range features_;
+    ConstPanel w_;
     const Tiling& tiling_;
     Worker& worker_;
-    Prefetch ahead_{};
+    Prefetch ahead_ = tiling_.prefetch ? pace(x_) : Prefetch{};
     size_t loaded_row_ = SIZE_MAX;
-    Lines lines_{};
-    const double* listed_[column_slice];
+    DenseSlice slice_{Type::float64, nullptr, 0, 0, 0};
+    const double* listed_[most_listed];
     Buffer scratch_;
 };
 
-/// For short, wide data, whose rows are too few to share: each step is shared out by columns.
+/// For short, wide data, whose rows are too few to share: each step is shared out by features.
 template <class Source>
-struct WideLayout {
+struct WideProducts {
     const Pass& pass;
     const Source& x;
     const Tiling& tiling;
     Worker& caller;
 
-    void predict(Range rows, Range columns, Out predictions) {
+    void predict(Range rows, Range models, Panel predictions) {
         const size_t size = predictions.count * predictions.stride;
         const auto predict_block = [&](size_t block, Worker& worker) {
             Addends part(size);
             Buffer w_copy;
-            const Dense w = slice(pass.w, cols_of(block), columns);
-            DenseLayout layout(pass, x, cols_of(block), read_columns(w, w_copy), tiling, worker);
-            const Out out{part.values.data(), predictions.stride, predictions.count};
+            const Dense w = slice(pass.w, features_of(block), models);
+            DenseProducts products(pass, x, features_of(block), read_columns(w, w_copy), tiling,
+                                   worker);
+            const Panel out{part.values.data(), predictions.stride, predictions.count};
             for_pieces(rows, tiling.tile_rows,
-                       [&](Range tile) { layout.predict(tile, columns, from(out, tile.begin)); });
+                       [&](Range tile) { products.predict(tile, models, from(out, tile.begin)); });
             return part;
         };
         const Addends all = reduce_blocks(blocks(rows), size, caller, predict_block);
         std::copy_n(all.values.data(), size, predictions.data);
     }
 
-    void back_project(Range rows, Range columns, In residuals, double* sums) {
+    void back_project(Range rows, Range models, ConstPanel residuals, Panel gradient) {
         run_blocks(blocks(rows), caller, [&](size_t block, Worker& worker) {
-            DenseLayout layout(pass, x, cols_of(block), {}, tiling, worker);
+            DenseProducts products(pass, x, features_of(block), {}, tiling, worker);
             for_pieces(rows, tiling.tile_rows, [&](Range tile) {
-                layout.back_project(tile, columns, from(residuals, tile.begin), sums);
+                products.back_project(tile, models, from(residuals, tile.begin), gradient);
             });
         });
     }
 
-    [[nodiscard]] Range cols_of(size_t block) const {
-        return Range{0, pass.w.rows}.piece(block, tiling.block_cols);
+    [[nodiscard]] Range features_of(size_t block) const {
+        return Range{0, pass.w.rows}.piece(block, tiling.block_features);
     }
     [[nodiscard]] Blocks blocks(Range rows) const {
-        return {divide_up(pass.w.rows, tiling.block_cols),
+        return {divide_up(pass.w.rows, tiling.block_features),
                 rows.size() * work_per_row(pass.w.rows, pass.w.cols)};
     }
 };
@@ -139,23 +156,23 @@ struct WideLayout {
 template <class Source>
 Sums sum_blocks(const Pass& pass, const Source& x, size_t n, const Tiling& tiling, Worker& caller) {
     const size_t m = pass.w.rows, k = pass.w.cols;
-    const size_t gradient_size = pass.wants_gradient ? k * padded(m) : 0;
-    if (tiling.block_cols > 0) {
-        WideLayout<Source> layout{pass, x, tiling, caller};
-        return sum_rows(pass, layout, {0, n}, {n}, gradient_size);
+    const size_t slopes = pass.wants_gradient ? m : 0;
+    if (tiling.block_features > 0) {
+        WideProducts<Source> products{pass, x, tiling, caller};
+        return sum_rows(pass, products, {0, n}, {n}, slopes);
     }
 
     Buffer w_copy;
-    const In w = read_columns(pass.w, w_copy);
+    const ConstPanel w = read_columns(pass.w, w_copy);
 
     const auto sum_block = [&](size_t block, Worker& worker) {
-        DenseLayout layout(pass, x, {0, m}, w, tiling, worker);
+        DenseProducts products(pass, x, {0, m}, w, tiling, worker);
         const Range rows = Range{0, n}.piece(block, tiling.block_rows);
         worker.progress(rows.size() * work_per_row(0, k));
-        return sum_rows(pass, layout, rows, {tiling.tile_rows, tiling.tile_columns}, gradient_size);
+        return sum_rows(pass, products, rows, {tiling.tile_rows, tiling.tile_models}, slopes);
     };
     const Blocks blocks{divide_up(n, tiling.block_rows), n * work_per_row(m, k)};
-    return reduce_blocks(blocks, gradient_size, caller, sum_block);
+    return reduce_blocks(blocks, k * slopes, caller, sum_block);
 }
 
 }  // namespace

@@ -5,74 +5,84 @@
 namespace ridgeloss::detail {
 namespace {
 
-/// Does the work for some features. The penalty is a weighted sum of squares like the data's, of w
-/// with weights alpha * f, so it is returned as Sums. Their weight is NaN if anything is wrong.
-Sums finish_features(const Sums& sums, double divisor, const Model& model, Range columns,
-                     Range block, Output gradient, Worker& worker) {
+/// What some features contribute.
+struct Penalties {
+    BufferOf<Doubled> totals;  // for each model
+    bool is_valid = true;
+
+    explicit Penalties(size_t models) { totals.zeros(models); }
+    void merge(const Penalties& other, Worker& /*worker*/) {
+        for (size_t c = 0; c < totals.size(); ++c) totals.data()[c] += other.totals.data()[c];
+        is_valid &= other.is_valid;
+    }
+};
+
+/// Sums the penalty of a block of features, and writes their rows of the gradient.
+Penalties finish_features(const Sums& sums, double divisor, const Model& model, Range models,
+                          Range block, Output gradient, Worker& worker) {
     const Kernels& kernel = kernels();
-    const size_t k = model.w.cols, count = columns.size();
-    const size_t feature_stride = sums.interleaved ? sums.interleaved : 1;
-    const size_t column_stride = sums.interleaved ? 1 : padded(model.w.rows);
-    const double inverse = 1 / divisor;
-    Sums penalties(count, 0);
-    Buffer w_copy, factor_copy, scratch;
+    const size_t k = model.w.cols;
+    Penalties result(models.size());
+    Buffer alpha_copy, w_copy, factor_copy, scratch;
+    const double* alphas = read_per_model(model.alpha, models, alpha_copy);
 
-    // The output is written a column at a time, so the rows in hand should stay in cache.
-    for_pieces(block, count < 16 ? inline_run : 64, [&](Range features) {
-        ResidualInput in{};
-        in.size = features.size();
-        in.weight = read(model.penalty_factor, features, factor_copy);
-        if (in.weight && std::isnan(kernel.sum_of_weights(in.weight, in.size))) {
-            penalties.add_weight(NAN);
+    // The gradient is written a model at a time, so the rows in hand should stay in cache.
+    for_pieces(block, models.size() < 16 ? inline_column : 64, [&](Range features) {
+        const Penalty penalty{features.size(),
+                              read_columns(slice(model.w, features, models), w_copy),
+                              read(model.penalty_factor, features, factor_copy), alphas};
+        if (penalty.factors) {
+            result.is_valid &= !std::isnan(kernel.sum_of_weights(penalty.factors, penalty.size));
         }
-        const In w = read_columns(slice(model.w, features, columns), w_copy);
-        double* slopes = scratch.reserve(padded(in.size));
+        kernel.penalties(penalty, result.totals.data());
+        worker.progress(8 * penalty.size * models.size());
+        if (gradient.size == 0) return;
 
-        for (size_t c = 0; c < count; ++c) {
-            in.prediction = w.data + c * w.stride;
-            in.weight_scale = value_for(model.alpha, columns.begin + c);
-            penalties.add_residuals(c, kernel.residual(in, gradient.size > 0 ? slopes : nullptr));
-            if (gradient.size == 0) continue;
-
-            const double* sum =
-                sums.gradient.data() + features.begin * feature_stride + c * column_stride;
-            double* out = gradient.data + features.begin * k + columns.begin + c;
-            for (size_t j = 0; j < in.size; ++j) {
-                const double slope = 2 * (sum[j * feature_stride] * inverse + slopes[j]);
-                out[j * k] = slope;
-                slopes[j] = 0 * slope;  // NaN unless it is finite
-            }
-            penalties.add_weight(kernel.sum_of_squares(slopes, in.size));
+        const Panel slopes = make_panel(scratch, models.size(), penalty.size);
+        result.is_valid &=
+            kernel.slopes(penalty, from(sums.gradient(), features.begin), 1 / divisor, slopes);
+        double* out = gradient.data + features.begin * k + models.begin;
+        for (size_t c = 0; c < slopes.count; ++c) {
+            const double* column = slopes.data + c * slopes.stride;
+            for (size_t j = 0; j < penalty.size; ++j) out[j * k + c] = column[j];
         }
-        worker.progress(8 * in.size * count);
     });
-    return penalties;
+    return result;
 }
 
 }  // namespace
 
-bool finish(const Sums& sums, double divisor, const Model& model, Range columns, Output loss,
-            Output gradient, Worker& caller) {
+bool finish(const Sums& sums, double divisor, const Model& model, Range models, Results results,
+            Worker& caller) {
     const size_t m = model.w.rows, k = model.w.cols;
-    constexpr size_t block_size = size_t{1} << 14;
-    const size_t block_features = std::max<size_t>(block_size / columns.size(), 1024);
+    constexpr size_t block_size = size_t{1} << 14, fewest = 1024;
+    const size_t block_features = m <= fewest ? m : std::max(block_size / models.size(), fewest);
     const Blocks blocks{m <= block_features ? 1 : divide_up(m, block_features),
-                        4 * m * columns.size()};
-    const Sums penalties = reduce_blocks(blocks, 0, caller, [&](size_t block, Worker& worker) {
+                        4 * m * models.size()};
+    const Penalties penalties = reduce_blocks(blocks, 0, caller, [&](size_t block, Worker& worker) {
         const Range features = Range{0, m}.piece(block, block_features);
-        return finish_features(sums, divisor, model, columns, features, gradient, worker);
+        return finish_features(sums, divisor, model, models, features, results.gradient, worker);
     });
 
-    bool good = penalties.weight() == 0;
-    for (size_t c = 0; c < columns.size(); ++c) {
-        const auto put = [&](double* row, double value) {
-            row[columns.begin + c] = value;
-            good &= std::isfinite(value);
-        };
-        if (loss.size > 0) put(loss.data, sums.squares(c) / divisor + penalties.squares(c));
-        if (gradient.size > m * k) put(gradient.data + m * k, 2 * (sums.residuals(c) / divisor));
+    bool is_finite = true;
+    const auto write = [&](double* row, auto value) {
+        for (size_t c = 0; c < models.size(); ++c) {
+            const double result = value(sums.models.data()[c], penalties.totals.data()[c]);
+            row[models.begin + c] = result;
+            is_finite &= std::isfinite(result);
+        }
+    };
+    if (results.loss.size > 0) {
+        write(results.loss.data, [&](const ModelSums& sum, Doubled penalty) {
+            return rounded(sum.squares) / divisor + rounded(penalty);
+        });
     }
-    return good;
+    if (results.gradient.size > m * k) {
+        write(results.gradient.data + m * k, [&](const ModelSums& sum, Doubled) {
+            return 2 * (rounded(sum.residuals) / divisor);
+        });
+    }
+    return is_finite && penalties.is_valid;
 }
 
 }  // namespace ridgeloss::detail

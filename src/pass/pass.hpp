@@ -1,22 +1,21 @@
 // The one pass over the rows. For each cache-sized tile it predicts, forms the residual and, for a
-// gradient, back-projects the residual while the tile is still in cache. A layout supplies the
-// first and the last step, as a class with
+// gradient, back-projects the residual while the tile is still in cache. Each kind of matrix
+// supplies the first and the last step, as a class of products:
 //
-//   void predict(Range rows, Range columns, Out predictions)
-//       writes X[rows] w[:, columns]
-//   void back_project(Range rows, Range columns, In residuals, double* sums)
-//       adds X[rows]' residuals to those columns of the sums
+//   void predict(Range rows, Range models, Panel predictions)
+//       writes X[rows] w[:, models]
+//   void back_project(Range rows, Range models, ConstPanel residuals, Panel gradient)
+//       adds X[rows]' residuals to those columns of the gradient
 #pragma once
 
-#include "layouts/dense.hpp"
+#include "readers/dense.hpp"
 #include "ridgeloss/ridgeloss.hpp"
-#include "support/compensated.hpp"
 #include "threads/blocks.hpp"
 
 namespace ridgeloss::detail {
 
-/// One pass serves at most this many columns of w: enough to hide the reading of X entirely.
-constexpr size_t max_pass_columns = 256;
+/// One pass serves at most this many models: enough to hide the reading of X entirely.
+constexpr size_t max_pass_models = 256;
 
 struct Pass {
     const Data& data;
@@ -38,99 +37,84 @@ struct Addends {
 };
 
 /// What a set of rows contributes, before the division by the weight and before the penalty.
-class Sums {
-public:
-    Sums(size_t columns, size_t gradient_size) {
-        scalars_.zeros(2 * (1 + 2 * columns));
-        gradient.zeros(gradient_size);
+struct Sums {
+    Doubled weight{};
+    BufferOf<ModelSums> models;
+    size_t features;  ///< in the gradient: 0 if there is none
+    Addends slopes;
+
+    Sums(size_t n_models, size_t n_features)
+        : features(n_features), slopes(n_features > 0 ? n_models * padded(n_features) : 0) {
+        models.zeros(n_models);
     }
 
-    void add_weight(double weight) { add(0, {weight}); }
-    void add_residuals(size_t column, ResidualSums sums) {
-        add(1 + 2 * column, {sums.squares});
-        add(2 + 2 * column, {sums.residuals});
+    /// X' (weights * residuals), with a column for each model.
+    [[nodiscard]] Panel gradient() {
+        return {slopes.values.data(), padded(features), models.size()};
+    }
+    [[nodiscard]] ConstPanel gradient() const {
+        return {slopes.values.data(), padded(features), models.size()};
     }
 
-    void merge(const Sums& other, Worker& /*worker*/) {
-        for (size_t i = 0; i < scalars_.size() / 2; ++i) add(i, other.get(i));
-        kernels().add(gradient.data(), gradient.size(), other.gradient.data());
+    void merge(const Sums& other, Worker& worker) {
+        weight += other.weight;
+        for (size_t c = 0; c < models.size(); ++c) {
+            models.data()[c].squares += other.models.data()[c].squares;
+            models.data()[c].residuals += other.models.data()[c].residuals;
+        }
+        slopes.merge(other.slopes, worker);
     }
-
-    [[nodiscard]] double weight() const { return get(0).value(); }
-    [[nodiscard]] double squares(size_t column) const { return get(1 + 2 * column).value(); }
-    [[nodiscard]] double residuals(size_t column) const { return get(2 + 2 * column).value(); }
-
-    /// A padded run for each column of w or, unless this is 0, `interleaved` numbers per feature.
-    Buffer gradient;
-    size_t interleaved = 0;
-
-private:
-    [[nodiscard]] Compensated get(size_t i) const {
-        return {scalars_.data()[2 * i], scalars_.data()[2 * i + 1]};
-    }
-    void add(size_t i, Compensated term) {
-        Compensated total = get(i);
-        total.add(term);
-        scalars_.data()[2 * i] = total.sum;
-        scalars_.data()[2 * i + 1] = total.error;
-    }
-
-    Buffer scalars_;  // Compensated sums, as pairs of doubles
 };
 
-/// How many rows of X and columns of w the three steps take at a time.
+/// How many rows and models the three steps take at a time.
 struct Tile {
     size_t rows;
-    size_t columns = max_pass_columns;
+    size_t models = max_pass_models;
 };
 
-/// The pass over one block of rows.
-template <class Layout>
-Sums sum_rows(const Pass& pass, Layout& layout, Range block, Tile tile, size_t gradient_size) {
+/// The pass over one block of rows. The gradient has room for `features` numbers per model.
+template <class Products>
+Sums sum_rows(const Pass& pass, Products& products, Range block, Tile tile, size_t features) {
     const Kernels& kernel = kernels();
     const Data& data = pass.data;
-    Sums sums(pass.w.cols, gradient_size);
-    Buffer scratch, target_copy, weight_copy, intercept_copy;
+    Sums sums(pass.w.cols, features);
+    Buffer scratch, y_copy, weight_copy, intercept_copy;
 
     for_pieces(block, tile.rows, [&](Range rows) {
-        ResidualInput in{};
-        in.size = rows.size();
-        in.weight_scale = pass.weight_scale;
-        in.weight = read(data.sample_weight, rows, weight_copy);
+        TileRows in{rows.size(),
+                    {},
+                    read(data.sample_weight, rows, weight_copy),
+                    nullptr,
+                    pass.weight_scale};
         if (data.compression) {
             in.intercept_column = read(data.compression->intercept_column, rows, intercept_copy);
         }
-        In y{};
-        if (pass.y) y = read_columns(slice(*pass.y, rows, {0, pass.y->cols}), target_copy);
+        ConstPanel y{};
+        if (pass.y) y = read_columns(slice(*pass.y, rows, {0, pass.y->cols}), y_copy);
+        if (y.count == 1) y.stride = 0;
 
-        for_pieces({0, pass.w.cols}, tile.columns, [&](Range columns) {
-            const Out values = make_runs(scratch, columns.size(), rows.size());
-            layout.predict(rows, columns, values);
-
-            for (size_t c = columns.begin; c < columns.end; ++c) {
-                double* run = values.data + (c - columns.begin) * values.stride;
-                in.prediction = run;
-                in.target = y.count > 1 ? y.data + c * y.stride : y.data;
-                in.intercept = pass.intercepts[c];
-                sums.add_residuals(c, kernel.residual(in, pass.wants_gradient ? run : nullptr));
-            }
-
+        for_pieces({0, pass.w.cols}, tile.models, [&](Range models) {
+            const Panel values = make_panel(scratch, models.size(), rows.size());
+            products.predict(rows, models, values);
+            in.y = select(y, models);
+            kernel.residuals(in, pass.intercepts + models.begin, values, pass.wants_gradient,
+                             sums.models.data() + models.begin);
             if (pass.wants_gradient) {
-                layout.back_project(rows, columns, as_input(values), sums.gradient.data());
+                products.back_project(rows, models, as_const(values), sums.gradient());
             }
         });
         // Last, when the weights are in cache.
-        sums.add_weight(in.weight ? kernel.sum_of_weights(in.weight, in.size)
-                                  : static_cast<double>(in.size));
+        sums.weight +=
+            in.weights ? kernel.sum_of_weights(in.weights, in.size) : static_cast<double>(in.size);
     });
     return sums;
 }
 
-/// The whole pass, for each kind of matrix, and how many columns of w it should be given at once.
+/// The whole pass, for each kind of matrix, and how many models it should be given at once.
 Sums sum_all(const Pass& pass, const Dense& x, Worker& caller);
 Sums sum_all(const Pass& pass, const Columns& x, Worker& caller);
 Sums sum_all(const Pass& pass, const Sparse& x, Worker& caller);
-size_t dense_pass_columns(size_t n_features);
-size_t sparse_pass_columns(const Sparse& x, size_t k);
+size_t dense_pass_models(size_t n_features);
+size_t sparse_pass_models(const Sparse& x, size_t k);
 
 }  // namespace ridgeloss::detail

@@ -1,7 +1,7 @@
-// The pass for CSR and CSC. Several columns of w are interleaved, so that one entry of X updates a
+// The pass for CSR and CSC. Several models are interleaved, so that one entry of X updates a
 // whole vector of them.
-#include "layouts/sparse.hpp"
 #include "pass/pass.hpp"
+#include "readers/sparse.hpp"
 
 namespace ridgeloss::detail {
 namespace {
@@ -18,30 +18,30 @@ size_t work_of(const Sparse& x, size_t width) {
 }
 
 /// Blocks of lines. One that scatters into `private_size` sums of its own must be long enough to
-/// repay clearing and merging them; then there are few, and a power of two shares out evenly.
+/// repay clearing and merging them; then there are few, and a power of two shares out evenly. The
+/// first cut repays the most.
 std::vector<Range> plan_lines(const Sparse& x, size_t private_size, size_t step) {
     const size_t size = entries_and_lines(x);
-    const size_t shortest =
-        std::max(std::clamp<size_t>(size / 8, 8192, block_entries), 8 * private_size);
-    size_t count = 1;
-    while (2 * count * shortest <= size) count *= 2;
+    const size_t shortest = std::clamp<size_t>(size / 8, 8192, block_entries);
+    size_t count = size >= 2 * std::max(shortest, private_size) ? 2 : 1;
+    while (2 * count * std::max(shortest, 16 * private_size) <= size) count *= 2;
     return balanced_blocks(x, count, step);
 }
 
 /// Writes a matrix as rows of `width` numbers, which must be zero to begin with.
-void interleave(const Dense& columns, size_t width, double* out) {
-    if (width == 1) return copy_columns(columns, {out, columns.rows, 1});
-    copy_columns(transposed(columns), {out, width, columns.rows});
+void interleave(const Dense& models, size_t width, double* out) {
+    if (width == 1) return copy_columns(models, {out, models.rows, 1});
+    copy_columns(transposed(models), {out, width, models.rows});
 }
 
-void interleave(In columns, size_t rows, size_t width, double* out) {
-    const auto stride = static_cast<ptrdiff_t>(columns.stride);
-    interleave(element_strided(columns.data, rows, columns.count, 1, stride), width, out);
+void interleave(ConstPanel models, size_t rows, size_t width, double* out) {
+    const auto stride = static_cast<ptrdiff_t>(models.stride);
+    interleave(element_strided(models.data, rows, models.count, 1, stride), width, out);
 }
 
-void deinterleave(const double* rows, size_t count, size_t width, Out columns) {
+void deinterleave(const double* rows, size_t count, size_t width, Panel models) {
     const auto stride = static_cast<ptrdiff_t>(width);
-    copy_columns(element_strided(rows, count, columns.count, stride, 1), columns);
+    copy_columns(element_strided(rows, count, models.count, stride, 1), models);
 }
 
 const double* read_interleaved(const Dense& w, Buffer& scratch) {
@@ -50,99 +50,136 @@ const double* read_interleaved(const Dense& w, Buffer& scratch) {
     return scratch.data();
 }
 
-/// `width` numbers for every row, or for every column, of X.
-struct Interleaved : Addends {
-    size_t width;
+/// Room for `width` sums at each of `count` places. For one model it is a column of a Panel.
+Addends interleaved_zeros(size_t count, size_t width) {
+    return Addends(width == 1 ? padded(count) : count * width);
+}
 
-    Interleaved(size_t count, size_t columns) : Addends(count * columns), width(columns) {}
-
-    // As a layout, it holds predictions made beforehand, and keeps the residuals for afterwards.
-    void predict(Range rows, Range /*columns*/, Out predictions) {
-        deinterleave(values.data() + rows.begin * width, rows.size(), width, predictions);
+/// Gives `sums` the gradient that is interleaved in `slopes`.
+void set_gradient(Sums& sums, Addends slopes, size_t features, size_t width) {
+    sums.features = features;
+    if (width == 1) {
+        sums.slopes = std::move(slopes);
+        return;
     }
-    void back_project(Range rows, Range /*columns*/, In residuals, double* /*sums*/) {
-        interleave(residuals, rows.size(), width, values.data() + rows.begin * width);
-    }
-};
+    const Panel gradient = make_panel(sums.slopes.values, sums.models.size(), features);
+    deinterleave(slopes.values.data(), features, width, gradient);
+}
 
-Interleaved combine_all(const Sparse& x, const double* coefficients, size_t width, Worker& caller) {
+Addends combine_all(const Sparse& x, const double* coefficients, size_t width, Worker& caller) {
     const auto blocks = plan_lines(x, line_length(x), 1);
     const auto combine = [&](size_t block, Worker& worker) {
-        Interleaved part(line_length(x), width);
+        Addends part = interleaved_zeros(line_length(x), width);
         const Range lines = blocks[block];
-        sparse_combine(x, lines, coefficients + lines.begin * width, width, part.values.data(),
-                       worker);
+        SparseLines(x, worker).combine(lines, coefficients + lines.begin * width, width,
+                                       part.values.data());
         return part;
     };
     return reduce_blocks({blocks.size(), work_of(x, width)}, line_length(x) * width, caller,
                          combine);
 }
 
-class CsrLayout {
-public:
-    /// With `kept`, the residuals go there instead of being back-projected.
-    CsrLayout(const Sparse& x, const double* w, size_t width, Interleaved* kept, Worker& worker)
-        : x_(x), w_(w), width_(width), kept_(kept), worker_(worker) {}
+/// For products that are made apart from the pass. It hands out predictions that were made
+/// beforehand, and keeps the residuals in their place.
+struct StoredProducts {
+    double* values;
+    size_t width;
 
-    void predict(Range rows, Range /*columns*/, Out predictions) {
-        sparse_dots(x_, rows, w_, width_, tile_.zeros(rows.size() * width_), worker_);
-        deinterleave(tile_.data(), rows.size(), width_, predictions);
+    void predict(Range rows, Range /*models*/, Panel predictions) const {
+        deinterleave(values + rows.begin * width, rows.size(), width, predictions);
+    }
+    void back_project(Range rows, Range /*models*/, ConstPanel residuals, Panel /*unused*/) const {
+        interleave(residuals, rows.size(), width, values + rows.begin * width);
+    }
+};
+
+class CsrProducts {
+public:
+    /// The residuals are back-projected into `slopes`, or go to `kept`. Either may be null.
+    CsrProducts(const Sparse& x, const double* w, size_t width, double* slopes,
+                const StoredProducts* kept, Worker& worker)
+        : lines_(x, worker), w_(w), width_(width), slopes_(slopes), kept_(kept) {}
+
+    void predict(Range rows, Range /*models*/, Panel predictions) {
+        double* out = width_ == 1 ? predictions.data : tile_.reserve(rows.size() * width_);
+        std::fill_n(out, rows.size() * width_, 0.0);
+        lines_.dots(rows, w_, width_, out, slopes_ ? Fetch::indices : Fetch::both);
+        if (width_ > 1) deinterleave(out, rows.size(), width_, predictions);
     }
 
-    void back_project(Range rows, Range columns, In residuals, double* sums) {
-        if (kept_) return kept_->back_project(rows, columns, residuals, sums);
-        interleave(residuals, rows.size(), width_, tile_.data());
-        sparse_combine(x_, rows, tile_.data(), width_, sums, worker_);
+    void back_project(Range rows, Range models, ConstPanel residuals, Panel gradient) {
+        if (kept_) return kept_->back_project(rows, models, residuals, gradient);
+        if (width_ > 1) interleave(residuals, rows.size(), width_, tile_.data());
+        const double* coefficients = width_ == 1 ? residuals.data : tile_.data();
+        lines_.combine(rows, coefficients, width_, slopes_, Fetch::values);
     }
 
 private:
-    const Sparse& x_;
+    SparseLines lines_;
     const double* w_;
     size_t width_;
-    Interleaved* kept_;
-    Worker& worker_;
+    double* slopes_;
+    const StoredProducts* kept_;
     Buffer tile_;
+};
+
+/// A block's sums, with its gradient still interleaved.
+struct CsrSums {
+    Sums sums;
+    Addends slopes;
+
+    void merge(const CsrSums& other, Worker& worker) {
+        sums.merge(other.sums, worker);
+        slopes.merge(other.slopes, worker);
+    }
 };
 
 Sums sum_csr(const Pass& pass, const Sparse& x, const double* w, size_t width, Worker& caller) {
     // Where w and the gradients would push each other out of the cache, reading X twice is faster.
     const bool afterwards = pass.wants_gradient && width == 1 && x.cols > size_t{1} << 17;
-    Interleaved residuals(afterwards ? x.rows : 0, width);
+    Buffer residuals;
+    const StoredProducts kept{residuals.reserve(afterwards ? x.rows : 0), width};
     const size_t features = pass.wants_gradient && !afterwards ? x.cols : 0;
 
-    // About 32,000 entries, which stay in L2 for the back-projection.
-    const size_t per_row = divide_up(entries_and_lines(x), x.rows);
-    const size_t tile_rows = std::clamp<size_t>(32768 / per_row, 1, inline_run);
+    // About one slice, which stays in L1 for the back-projection.
+    const size_t fitting = max_sparse_entries * x.rows / entries_and_lines(x);
+    const size_t tile_rows = std::clamp<size_t>(fitting, 1, inline_column);
     const auto blocks = plan_lines(x, features, tile_rows);
     const auto sum_block = [&](size_t block, Worker& worker) {
-        CsrLayout layout(x, w, width, afterwards ? &residuals : nullptr, worker);
-        return sum_rows(pass, layout, blocks[block], {tile_rows}, features * width);
+        Addends slopes = interleaved_zeros(features, width);
+        CsrProducts products(x, w, width, features > 0 ? slopes.values.data() : nullptr,
+                             afterwards ? &kept : nullptr, worker);
+        return CsrSums{sum_rows(pass, products, blocks[block], {tile_rows}, 0), std::move(slopes)};
     };
-    Sums sums =
+    CsrSums all =
         reduce_blocks({blocks.size(), work_of(x, width)}, features * width, caller, sum_block);
-    if (afterwards) sums.gradient = combine_all(x, residuals.values.data(), width, caller).values;
-    return sums;
+    if (afterwards) all.slopes = combine_all(x, kept.values, width, caller);
+    if (pass.wants_gradient) set_gradient(all.sums, std::move(all.slopes), x.cols, width);
+    return std::move(all.sums);
 }
 
 /// CSC cannot be read by rows, so it predicts before the pass and back-projects after it.
 Sums sum_csc(const Pass& pass, const Sparse& x, const double* w, size_t width, Worker& caller) {
-    Interleaved rows = combine_all(x, w, width, caller);
+    Addends predictions = combine_all(x, w, width, caller);
+    const StoredProducts stored{predictions.values.data(), width};
 
-    constexpr size_t block_rows = 128 * inline_run;
+    constexpr size_t block_rows = 128 * inline_column;
     const auto sum_block = [&](size_t block, Worker& worker) {
         worker.progress(4 * block_rows * width);
-        return sum_rows(pass, rows, Range{0, x.rows}.piece(block, block_rows), {inline_run}, 0);
+        const Range rows = Range{0, x.rows}.piece(block, block_rows);
+        return sum_rows(pass, stored, rows, {inline_column}, 0);
     };
     Sums sums =
         reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * width}, 0, caller, sum_block);
     if (!pass.wants_gradient) return sums;
 
-    double* gradient = sums.gradient.zeros(x.cols * width);
+    Addends slopes = interleaved_zeros(x.cols, width);
     const auto blocks = plan_lines(x, 0, 1);
     run_blocks({blocks.size(), work_of(x, width)}, caller, [&](size_t block, Worker& worker) {
-        const Range cols = blocks[block];
-        sparse_dots(x, cols, rows.values.data(), width, gradient + cols.begin * width, worker);
+        double* out = slopes.values.data() + blocks[block].begin * width;
+        SparseLines(x, worker).dots(blocks[block], stored.values, width, out);
     });
+    set_gradient(sums, std::move(slopes), x.cols, width);
     return sums;
 }
 
@@ -151,17 +188,14 @@ Sums sum_csc(const Pass& pass, const Sparse& x, const double* w, size_t width, W
 Sums sum_all(const Pass& pass, const Sparse& x, Worker& caller) {
     Buffer w_copy;
     const double* w = read_interleaved(pass.w, w_copy);
-    const size_t width = width_for(pass.w.cols);
-    Sums sums = (x.by_row ? sum_csr : sum_csc)(pass, x, w, width, caller);
-    sums.interleaved = width;
-    return sums;
+    return (x.by_row ? sum_csr : sum_csc)(pass, x, w, width_for(pass.w.cols), caller);
 }
 
-size_t sparse_pass_columns(const Sparse& x, size_t k) {
+size_t sparse_pass_models(const Sparse& x, size_t k) {
     // Entries index an array of line_length x width numbers at random. Past 8 MB it falls out of
     // the cache, and for CSC it would be an n x k temporary.
     const size_t fitting = (size_t{1} << 20) / std::max<size_t>(line_length(x), 1);
-    // Two or three columns leave most of a vector empty, which only pays while it is all in L2.
+    // Two or three models leave most of a vector empty, which only pays while it is all in L2.
     if (k < 4) return fitting >= 8 * max_lanes ? k : 1;
     if (fitting >= max_lanes) return std::min<size_t>(64, fitting / max_lanes * max_lanes);
     return x.by_row ? max_lanes : 1;

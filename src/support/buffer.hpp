@@ -8,58 +8,70 @@
 
 namespace ridgeloss::detail {
 
-/// Uninitialised doubles, aligned to a cache line. A few lie in the object itself, so that a small
-/// call allocates nothing.
-class Buffer {
+/// Asks for huge pages where `bytes` spans one. Such buffers are indexed at random, and with small
+/// pages each access misses the TLB.
+void prefer_huge_pages(void* start, std::size_t bytes);
+
+/// Uninitialised plain data, aligned to a cache line. A little lies in the object itself, so that a
+/// small call allocates nothing.
+template <class T>
+class BufferOf {
 public:
-    static constexpr std::size_t inline_size = 256;
+    static constexpr std::size_t inline_size = 2048 / sizeof(T);
 
     // Not defaulted: value-initialisation would clear the inline storage.
-    Buffer() {}  // NOLINT(modernize-use-equals-default)
-    Buffer(Buffer&& other) noexcept { *this = std::move(other); }
-    Buffer& operator=(Buffer&& other) noexcept {
+    BufferOf() {}  // NOLINT(modernize-use-equals-default)
+    BufferOf(BufferOf&& other) noexcept { *this = std::move(other); }
+    BufferOf& operator=(BufferOf&& other) noexcept {
         heap_ = std::move(other.heap_);
+        data_ = heap_ ? other.data_ : inline_;
+        other.data_ = other.inline_;
         size_ = std::exchange(other.size_, 0);
         if (!heap_) std::copy_n(other.inline_, size_, inline_);
         return *this;
     }
 
-    /// Makes room for `size` numbers. What the buffer held is lost if it has to grow.
-    double* reserve(std::size_t size) {
+    /// Makes room for `size` elements. What the buffer held is lost if it has to grow.
+    T* reserve(std::size_t size) {
         if (size > size_) {
             if (size > inline_size) allocate(size);
             size_ = size;
         }
-        return data();
+        return data_;
     }
 
-    double* zeros(std::size_t size) {
+    T* zeros(std::size_t size) {
         // A fixed size is a few plain stores, which unlike memset's can be read back at once.
-        constexpr std::size_t few = 8;
+        constexpr std::size_t few = (line + sizeof(T) - 1) / sizeof(T);
         if (size <= few) {
-            std::fill_n(reserve(size), few, 0.0);
+            std::fill_n(reserve(size), few, T{});
         } else {
-            std::fill_n(reserve(size), size, 0.0);
+            std::fill_n(reserve(size), size, T{});
         }
-        return data();
+        return data_;
     }
 
-    [[nodiscard]] double* data() {
-        // By hand, since glibc's aligned allocation reuses freed blocks poorly.
-        const auto misaligned = reinterpret_cast<std::uintptr_t>(heap_.get()) % line;
-        return heap_ ? heap_.get() + (line - misaligned) / sizeof(double) : inline_;
-    }
-    [[nodiscard]] const double* data() const { return const_cast<Buffer*>(this)->data(); }
+    [[nodiscard]] T* data() { return data_; }
+    [[nodiscard]] const T* data() const { return data_; }
     [[nodiscard]] std::size_t size() const { return size_; }
 
 private:
     static constexpr std::size_t line = 64;
 
-    void allocate(std::size_t size);
+    void allocate(std::size_t size) {
+        // Aligned by hand, since glibc's aligned allocation reuses freed blocks poorly.
+        heap_.reset(new std::byte[size * sizeof(T) + line]);
+        const auto misaligned = reinterpret_cast<std::uintptr_t>(heap_.get()) % line;
+        data_ = reinterpret_cast<T*>(heap_.get() + line - misaligned);
+        prefer_huge_pages(data_, size * sizeof(T));
+    }
 
-    alignas(line) double inline_[inline_size];
-    std::unique_ptr<double[]> heap_;
+    alignas(line) T inline_[inline_size];
+    T* data_ = inline_;
+    std::unique_ptr<std::byte[]> heap_;
     std::size_t size_ = 0;
 };
+
+using Buffer = BufferOf<double>;
 
 }  // namespace ridgeloss::detail

@@ -2,6 +2,8 @@
 
 #include <immintrin.h>
 
+#include <cstring>
+
 namespace ridgeloss::detail {
 namespace {
 
@@ -14,12 +16,13 @@ struct Vec {
 struct Mask {
     __m256i doubles;
     __m128i floats;
+    size_t count;
 };
 
 RIDGELOSS_INLINE Mask first_lanes(size_t n) {
     const __m128i floats =
         _mm_cmpgt_epi32(_mm_set1_epi32(static_cast<int>(n)), _mm_setr_epi32(0, 1, 2, 3));
-    return {_mm256_cvtepi32_epi64(floats), floats};
+    return {_mm256_cvtepi32_epi64(floats), floats, n};
 }
 RIDGELOSS_INLINE Vec splat(double x) { return {_mm256_set1_pd(x)}; }
 RIDGELOSS_INLINE Vec load(const double* p) { return {_mm256_loadu_pd(p)}; }
@@ -28,6 +31,45 @@ RIDGELOSS_INLINE Vec load(const double* p, Mask m) { return {_mm256_maskload_pd(
 RIDGELOSS_INLINE Vec load(const float* p, Mask m) {
     return {_mm256_cvtps_pd(_mm_maskload_ps(p, m.floats))};
 }
+
+template <class T>
+RIDGELOSS_INLINE Vec from_integers(__m128i raw) {
+    constexpr bool is_signed = std::is_signed_v<T>;
+    const __m256i wide =
+        sizeof(T) == 1 ? (is_signed ? _mm256_cvtepi8_epi64(raw) : _mm256_cvtepu8_epi64(raw))
+                       : (is_signed ? _mm256_cvtepi16_epi64(raw) : _mm256_cvtepu16_epi64(raw));
+    // The last bits of this number count in ones.
+    const __m256d bias = _mm256_set1_pd(0x1.8p52);
+    return {_mm256_sub_pd(_mm256_castsi256_pd(_mm256_add_epi64(wide, _mm256_castpd_si256(bias))),
+                          bias)};
+}
+template <size_t Count, class T>
+RIDGELOSS_INLINE std::uint64_t bits_of(const T* p) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, p, Count * sizeof(T));
+    return bits;
+}
+template <class T>
+RIDGELOSS_INLINE Vec load(const T* p) {
+    return from_integers<T>(sizeof(T) == 1 ? _mm_cvtsi32_si128(static_cast<int>(bits_of<4>(p)))
+                                           : _mm_loadl_epi64(reinterpret_cast<const __m128i*>(p)));
+}
+/// AVX2 has no masked load of 8 or 16 bits. The branches go the same way for every line.
+template <class T>
+RIDGELOSS_INLINE Vec load(const T* p, Mask m) {
+    const std::uint64_t bits = m.count == 3   ? bits_of<2>(p) | bits_of<1>(p + 2) << 16 * sizeof(T)
+                               : m.count == 2 ? bits_of<2>(p)
+                               : m.count == 1 ? bits_of<1>(p)
+                                              : bits_of<4>(p);
+    return from_integers<T>(_mm_cvtsi64_si128(static_cast<long long>(bits)));
+}
+RIDGELOSS_INLINE Vec load(const std::int32_t* p) {
+    return {_mm256_cvtepi32_pd(_mm_loadu_si128(reinterpret_cast<const __m128i*>(p)))};
+}
+RIDGELOSS_INLINE Vec load(const std::int32_t* p, Mask m) {
+    return {_mm256_cvtepi32_pd(_mm_maskload_epi32(p, m.floats))};
+}
+
 RIDGELOSS_INLINE void store(double* p, Vec a) { _mm256_storeu_pd(p, a.v); }
 RIDGELOSS_INLINE Vec operator+(Vec a, Vec b) { return {_mm256_add_pd(a.v, b.v)}; }
 RIDGELOSS_INLINE Vec operator-(Vec a, Vec b) { return {_mm256_sub_pd(a.v, b.v)}; }

@@ -29,6 +29,32 @@ RIDGELOSS_INLINE Vec load(const double* p, Mask m) { return {_mm512_maskz_loadu_
 RIDGELOSS_INLINE Vec load(const float* p, Mask m) {
     return {_mm512_cvtps_pd(_mm256_maskz_loadu_ps(m.bits, p))};
 }
+
+/// Through 64-bit lanes, since converting those needs no further shuffle.
+template <class T>
+RIDGELOSS_INLINE Vec from_integers(__m128i raw) {
+    constexpr bool is_signed = std::is_signed_v<T>;
+    return {_mm512_cvtepi64_pd(
+        sizeof(T) == 1 ? (is_signed ? _mm512_cvtepi8_epi64(raw) : _mm512_cvtepu8_epi64(raw))
+                       : (is_signed ? _mm512_cvtepi16_epi64(raw) : _mm512_cvtepu16_epi64(raw)))};
+}
+template <class T>
+RIDGELOSS_INLINE Vec load(const T* p) {
+    const auto* raw = reinterpret_cast<const __m128i*>(p);
+    return from_integers<T>(sizeof(T) == 1 ? _mm_loadl_epi64(raw) : _mm_loadu_si128(raw));
+}
+template <class T>
+RIDGELOSS_INLINE Vec load(const T* p, Mask m) {
+    return from_integers<T>(sizeof(T) == 1 ? _mm_maskz_loadu_epi8(m.bits, p)
+                                           : _mm_maskz_loadu_epi16(m.bits, p));
+}
+RIDGELOSS_INLINE Vec load(const std::int32_t* p) {
+    return {_mm512_cvtepi32_pd(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(p)))};
+}
+RIDGELOSS_INLINE Vec load(const std::int32_t* p, Mask m) {
+    return {_mm512_cvtepi32_pd(_mm256_maskz_loadu_epi32(m.bits, p))};
+}
+
 RIDGELOSS_INLINE void store(double* p, Vec a) { _mm512_storeu_pd(p, a.v); }
 RIDGELOSS_INLINE Vec operator+(Vec a, Vec b) { return {_mm512_add_pd(a.v, b.v)}; }
 RIDGELOSS_INLINE Vec operator-(Vec a, Vec b) { return {_mm512_sub_pd(a.v, b.v)}; }

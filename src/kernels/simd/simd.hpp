@@ -1,7 +1,8 @@
 // Vec, a register of `lanes` doubles: the only place with intrinsics. Each form provides
 //
-//   splat, load (of double or float, whole or masked), store, + - *, fma, min
-//   first_lanes(n)   a Mask for loading the first n lanes; the others are zero and are not read
+//   splat, load (of double, float or an integer of up to 32 bits; whole or masked),
+//  , store, + - *, fma, min
+//   first_lanes(n)   a Mask for loading the first n > 0 lanes; the others are zero and are not read
 //   sum(v)           the sum of the lanes
 //   sums(v)          a Vec whose lane i is sum(v[i])
 //   transpose(v)     of `lanes` Vecs, in place
@@ -15,7 +16,9 @@
 // Arrays of accumulators stay in registers only if the loops over them are unrolled in full.
 #define RIDGELOSS_UNROLL _Pragma("GCC unroll 32")
 #define RIDGELOSS_ROLLED _Pragma("GCC unroll 1")
+#define RIDGELOSS_UNLIKELY(condition) __builtin_expect(condition, 0)
 #else
+#define RIDGELOSS_UNLIKELY(condition) (condition)
 #define RIDGELOSS_INLINE __forceinline
 #define RIDGELOSS_FLATTEN
 #define RIDGELOSS_UNROLL
@@ -51,6 +54,7 @@ constexpr size_t cache_line = 64;
 RIDGELOSS_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
 #if defined(__GNUC__)
     __builtin_prefetch(reinterpret_cast<const void*>(address));
+    __asm__ volatile("");  // or GCC finds that a function which only fetches has no effect
 #elif defined(_M_X64)
     _mm_prefetch(reinterpret_cast<const char*>(address), _MM_HINT_T0);
 #endif
@@ -68,12 +72,17 @@ RIDGELOSS_INLINE Vec in_register(Vec a) {
     return a;
 }
 
-RIDGELOSS_INLINE void add_to(double* out, Vec v) { store(out, load(out) + v); }
+/// Calls `use` with the flag as a type, so that it is compiled once for each value.
+template <class Use>
+RIDGELOSS_INLINE void with_constant(bool flag, Use use) {
+    flag ? use(std::true_type{}) : use(std::false_type{});
+}
 
 /// Calls `step(offset, mask, way)` for each vector of `size` numbers. Consecutive calls get
 /// different ways below Ways, so that their sums need not wait for each other.
 template <size_t Ways, class Step>
 RIDGELOSS_INLINE void sweep(size_t size, Step step) {
+    const Mask last = first_lanes(size % lanes);  // first, so that it can leave an outer loop
     size_t at = 0;
     for (; at + Ways * lanes <= size; at += Ways * lanes) {
         RIDGELOSS_UNROLL
@@ -82,9 +91,10 @@ RIDGELOSS_INLINE void sweep(size_t size, Step step) {
     if constexpr (Ways > 1) {
         for (; at + lanes <= size; at += lanes) step(at, Whole{}, 0);
     }
-    if (at < size) step(at, first_lanes(size - at), Ways - 1);
+    if (at < size) step(at, last, Ways - 1);
 }
 
+RIDGELOSS_INLINE double sum(const Vec (&ways)[1]) { return sum(ways[0]); }
 RIDGELOSS_INLINE double sum(const Vec (&ways)[4]) {
     return sum((ways[0] + ways[1]) + (ways[2] + ways[3]));
 }

@@ -21,9 +21,9 @@ public:
                const Execution& execution)
         : data_(data), model_(model), loss_(loss), gradient_(gradient), caller_(execution) {}
 
-    /// Evaluates some columns of w, and returns the total weight.
-    double run(Range columns) {
-        const double weight = attempt(columns, 1);
+    /// Evaluates some models, and returns the total weight.
+    double run(Range models) {
+        const double weight = attempt(models, 1);
         if (succeeded_ && weight > 0x1p-64) return weight;
 
         if (!succeeded_) {
@@ -33,7 +33,7 @@ public:
         if (weight == 0) throw NoWeight("sample_weight sums to zero");
         if (!std::isfinite(weight)) throw_overflow("the sum of sample_weight");
         // The sums may have left the range of double only through the scale of the weights.
-        attempt(columns, normalising_scale(weight));
+        attempt(models, normalising_scale(weight));
         if (succeeded_) return weight;
         throw_overflow(gradient_.size == 0 ? "the loss"
                        : loss_.size == 0   ? "the Hessian product"
@@ -41,26 +41,24 @@ public:
     }
 
 private:
-    double attempt(Range columns, double weight_scale) {
-        const Sums sums = sum_data(columns, weight_scale);
-        const double weight = data_.compression ? data_.compression->total_weight : sums.weight();
+    double attempt(Range models, double weight_scale) {
+        const Sums sums = sum_data(models, weight_scale);
+        const double weight =
+            data_.compression ? data_.compression->total_weight : rounded(sums.weight);
         succeeded_ =
-            finish(sums, weight * weight_scale, model_, columns, loss_, gradient_, caller_) &&
+            finish(sums, weight * weight_scale, model_, models, {loss_, gradient_}, caller_) &&
             std::isfinite(weight);
         return weight;
     }
 
-    Sums sum_data(Range columns, double weight_scale) {
-        double intercepts[max_pass_columns];
-        for (size_t c = 0; c < columns.size(); ++c) {
-            intercepts[c] = value_for(model_.intercept, columns.begin + c);
-        }
+    Sums sum_data(Range models, double weight_scale) {
+        Buffer intercept_copy;
         Dense y = data_.y.value_or(Dense{});
-        if (y.cols > 1) y = slice(y, {0, y.rows}, columns);
+        if (y.cols > 1) y = slice(y, {0, y.rows}, models);
         const Pass pass{data_,
-                        slice(model_.w, {0, model_.w.rows}, columns),
+                        slice(model_.w, {0, model_.w.rows}, models),
                         data_.y ? &y : nullptr,
-                        intercepts,
+                        read_per_model(model_.intercept, models, intercept_copy),
                         weight_scale,
                         gradient_.size > 0};
         return std::visit([&](const auto& x) { return sum_all(pass, x, caller_); }, data_.x);
@@ -96,9 +94,9 @@ double evaluate(const Data& data, const Model& model, Output loss, Output gradie
     if (k == 1) return evaluation.run({0, 1});
 
     const auto* sparse = std::get_if<Sparse>(&data.x);
-    const size_t most = sparse ? sparse_pass_columns(*sparse, k) : dense_pass_columns(model.w.rows);
+    const size_t most = sparse ? sparse_pass_models(*sparse, k) : dense_pass_models(model.w.rows);
     double weight = 0;
-    for_pieces({0, k}, most, [&](Range columns) { weight = evaluation.run(columns); });
+    for_pieces({0, k}, most, [&](Range models) { weight = evaluation.run(models); });
     return weight;
 }
 

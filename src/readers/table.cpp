@@ -1,4 +1,4 @@
-#include "layouts/table.hpp"
+#include "readers/table.hpp"
 
 #include <algorithm>
 
@@ -32,7 +32,7 @@ void Table::copy_column(size_t batch, size_t col, Range rows, double* out) const
     }
 }
 
-void Table::copy_columns(Range rows, Range cols, Out out) const {
+void Table::copy_columns(Range rows, Range cols, Panel out) const {
     const size_t batch = batch_of(rows.begin);
     for (size_t j = 0; j < cols.size(); ++j) {
         copy_column(batch, cols.begin + j, rows, out.data + j * out.stride);
@@ -46,7 +46,7 @@ void Table::list_columns(Range rows, Range cols, const double** lines, Buffer& s
         if (values.size == rows.size() && has_columns_of<double>(values)) {
             lines[j] = static_cast<const double*>(values.data);
         } else {
-            const Out copies = make_runs(scratch, cols.size(), rows.size());
+            const Panel copies = make_panel(scratch, cols.size(), rows.size());
             copy_column(batch, cols.begin + j, rows, copies.data + j * copies.stride);
             lines[j] = copies.data + j * copies.stride;
         }

@@ -11,8 +11,26 @@
 namespace ridgeloss::detail {
 
 constexpr size_t size_of(Element element) {
-    constexpr size_t sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, sizeof(long double)};
-    return sizes[static_cast<size_t>(element.type)];
+    switch (element.type) {
+        case Type::boolean:
+        case Type::int8:
+        case Type::uint8: return 1;
+        case Type::int16:
+        case Type::uint16:
+        case Type::float16: return 2;
+        case Type::int32:
+        case Type::uint32:
+        case Type::float32: return 4;
+        case Type::long_double: return sizeof(long double);
+        default: return 8;
+    }
+}
+
+/// Whether the dense kernels convert this type in their registers.
+constexpr bool is_read_in_place(Type type) {
+    return type == Type::float64 || type == Type::float32 || type == Type::int8 ||
+           type == Type::uint8 || type == Type::int16 || type == Type::uint16 ||
+           type == Type::int32;
 }
 
 /// On integers, since a matrix without columns may be a null pointer and still have rows.
@@ -43,13 +61,18 @@ inline Vector column(const Dense& x, size_t j) {
     return {advance(x.data, j, x.col_byte_stride), x.rows, x.row_byte_stride, x.element};
 }
 
-/// Whether the columns are contiguous, aligned arrays of T in the machine's byte order.
+/// Whether the columns are contiguous and aligned, in the machine's byte order. `size` is that of
+/// an element, a power of two.
+inline bool has_plain_columns(const Dense& x, size_t size) {
+    const auto offsets =
+        reinterpret_cast<std::uintptr_t>(x.data) | static_cast<size_t>(x.col_byte_stride);
+    return !x.element.byte_swapped && (offsets & (size - 1)) == 0 &&
+           (x.row_byte_stride == static_cast<ptrdiff_t>(size) || x.rows <= 1);
+}
+
 template <class T>
 bool has_columns_of(const Dense& x) {
-    constexpr ptrdiff_t size = sizeof(T);
-    return x.element.type == element_of<T>().type && !x.element.byte_swapped &&
-           (x.row_byte_stride == size || x.rows <= 1) && x.col_byte_stride % size == 0 &&
-           reinterpret_cast<std::uintptr_t>(x.data) % size == 0;
+    return x.element.type == element_of<T>().type && has_plain_columns(x, sizeof(T));
 }
 
 /// Whether each column begins where the one before it ends.
@@ -57,15 +80,12 @@ inline bool is_one_run(const Dense& x) {
     return x.col_byte_stride == static_cast<ptrdiff_t>(x.rows) * x.row_byte_stride;
 }
 
-/// The columns as they lie, if the kernels can read them so.
-inline std::optional<Lines> columns_in_place(const Dense& x) {
-    if (has_columns_of<double>(x)) {
-        return Lines{Lines::Kind::doubles, x.data, x.col_byte_stride / 8, x.cols, x.rows};
-    }
-    if (has_columns_of<float>(x)) {
-        return Lines{Lines::Kind::floats, x.data, x.col_byte_stride / 4, x.cols, x.rows};
-    }
-    return std::nullopt;
+/// The elements from one column to the next, if the kernels can read the columns as they lie.
+inline std::optional<ptrdiff_t> stride_in_place(const Dense& x) {
+    if (has_columns_of<double>(x)) return x.col_byte_stride / ptrdiff_t{sizeof(double)};
+    const size_t size = size_of(x.element);
+    if (!is_read_in_place(x.element.type) || !has_plain_columns(x, size)) return std::nullopt;
+    return x.col_byte_stride / static_cast<ptrdiff_t>(size);
 }
 
 /// Spreads the fetching of the tile after `rows` over this many vector loads, so that memory is
@@ -82,48 +102,47 @@ inline Prefetch fetch_after(const Dense& x, Range rows, size_t loads) {
     return {start + bytes, (bytes + loads * 3 / 4) / loads};
 }
 
-inline Lines as_lines(In runs, size_t length) {
-    return {Lines::Kind::doubles, runs.data, static_cast<ptrdiff_t>(runs.stride), runs.count,
-            length};
+inline DenseSlice as_slice(ConstPanel panel, size_t length) {
+    return {Type::float64, panel.data, static_cast<ptrdiff_t>(panel.stride), panel.count, length};
 }
 
-inline In as_input(Out runs) { return {runs.data, runs.stride, runs.count}; }
+inline ConstPanel as_const(Panel panel) { return {panel.data, panel.stride, panel.count}; }
 
 template <class T>
-Runs<T> from(Runs<T> runs, size_t offset) {
-    return {runs.data + offset, runs.stride, runs.count};
+PanelOf<T> from(PanelOf<T> panel, size_t offset) {
+    return {panel.data + offset, panel.stride, panel.count};
 }
 
 template <class T>
-Runs<T> select(Runs<T> runs, Range which) {
-    return {runs.data + which.begin * runs.stride, runs.stride, which.size()};
+PanelOf<T> select(PanelOf<T> panel, Range which) {
+    return {panel.data + which.begin * panel.stride, panel.stride, which.size()};
 }
 
-/// A stride for runs of `length`: an odd number of cache lines, so that the same place in
-/// successive runs never falls in the same cache set.
+/// A stride for columns of `length`: an odd number of cache lines, so that the same place in
+/// successive columns never falls in the same cache set.
 constexpr size_t padded(size_t length) { return (divide_up(length, max_lanes) | 1) * max_lanes; }
 
-/// The longest run that a Buffer holds without allocating.
-constexpr size_t inline_run = Buffer::inline_size - max_lanes;
-static_assert(padded(inline_run) <= Buffer::inline_size);
+/// The longest column that a Buffer holds without allocating.
+constexpr size_t inline_column = Buffer::inline_size - max_lanes;
+static_assert(padded(inline_column) <= Buffer::inline_size);
 
-inline Out make_runs(Buffer& buffer, size_t count, size_t length) {
+inline Panel make_panel(Buffer& buffer, size_t count, size_t length) {
     return {buffer.reserve(count * padded(length)), padded(length), count};
 }
 
-/// Converts the columns of `x` into the runs of `out`. May write up to max_lanes - 1 numbers past
+/// Converts the columns of `x` into `out`. May write up to max_lanes - 1 numbers past
 /// the end of each.
-void copy_columns(const Dense& x, Out out);
+void copy_columns(const Dense& x, Panel out);
 
 /// The columns as doubles: in place, or else copied into `scratch`.
-inline In read_columns(const Dense& x, Buffer& scratch) {
+inline ConstPanel read_columns(const Dense& x, Buffer& scratch) {
     if (has_columns_of<double>(x) && x.col_byte_stride >= 0) {
         const auto stride = static_cast<size_t>(x.col_byte_stride) / sizeof(double);
         return {static_cast<const double*>(x.data), stride, x.cols};
     }
-    const Out copy = make_runs(scratch, x.cols, x.rows);
+    const Panel copy = make_panel(scratch, x.cols, x.rows);
     copy_columns(x, copy);
-    return as_input(copy);
+    return as_const(copy);
 }
 
 inline double value_at(const Vector& v, size_t i) {
@@ -136,6 +155,13 @@ inline double value_at(const Vector& v, size_t i) {
 /// Null if the vector is absent.
 inline const double* read(const std::optional<Vector>& v, Range range, Buffer& scratch) {
     return v ? read_columns(slice(*v, range), scratch).data : nullptr;
+}
+
+inline const double* read_per_model(const PerColumn& values, Range models, Buffer& scratch) {
+    if (values.each) return read(values.each, models, scratch);
+    if (models.size() == 1) return &values.all;
+    std::fill_n(scratch.reserve(models.size()), models.size(), values.all);
+    return scratch.data();
 }
 
 }  // namespace ridgeloss::detail

@@ -1,4 +1,4 @@
-#include "layouts/sparse.hpp"
+#include "readers/sparse.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -36,49 +36,6 @@ size_t bisect(Range range, Predicate reached) {
         range = reached(middle) ? Range{range.begin, middle} : Range{middle + 1, range.end};
     }
     return range.begin;
-}
-
-/// Cuts lines into pieces that a kernel can take, and calls `use(piece, its first line)` on each.
-/// A long line spans several.
-template <class Use>
-void for_kernel_pieces(const Sparse& x, Range lines, size_t width, Worker& worker, Use use) {
-    constexpr size_t max_lines = 256;
-    const Vector offsets = x.offsets;
-    const size_t stored = x.indices.size;
-    // Read as unsigned, a negative int32 is 2^31 or more.
-    const size_t limit = x.indices.element.type == Type::int32
-                             ? std::min(line_length(x), size_t{1} << 31)
-                             : line_length(x);
-    size_t bounds[max_lines + 1];
-    bounds[0] = 0;
-    Buffer values;
-
-    size_t begin = index_at(offsets, lines.begin);
-    for (size_t line = lines.begin; line < lines.end;) {
-        const size_t first = line, last = std::min(lines.end, line + max_lines);
-        size_t end = begin;
-        for (; line < last && end - begin <= max_sparse_entries; ++line) {
-            const size_t line_end = index_at(offsets, line + 1);
-            if (line_end < end || line_end > stored) report_fault(x);
-            end = line_end;
-            bounds[line - first + 1] = end - begin;
-        }
-        const size_t count = line - first;
-        if (bounds[count] > max_sparse_entries) {  // the last line goes on in the next piece
-            bounds[count] = max_sparse_entries;
-            --line;
-        }
-        const Range entries{begin, begin + bounds[count]};
-        const SparseLines piece{read_columns(slice(x.values, entries), values).data,
-                                slice(x.indices, entries).data,
-                                size_of(x.indices.element) == 8,
-                                limit,
-                                bounds,
-                                count};
-        if (!use(piece, first - lines.begin)) report_fault(x);
-        worker.progress(8 * (entries.size() + count) * divide_up(width, max_lanes));
-        begin = entries.end;
-    }
 }
 
 }  // namespace
@@ -119,17 +76,68 @@ std::vector<Range> balanced_blocks(const Sparse& x, size_t count, size_t step) {
     return blocks;
 }
 
-void sparse_dots(const Sparse& x, Range lines, const double* vectors, size_t width, double* out,
-                 Worker& worker) {
-    for_kernel_pieces(x, lines, width, worker, [&](const SparseLines& piece, size_t line) {
-        return kernels().sparse_dots(piece, vectors, width, out + line * width);
+SparseLines::SparseLines(const Sparse& x, Worker& worker) : x_(x), worker_(worker) {
+    slice_.has_wide_indices = size_of(x.indices.element) == 8;
+    slice_.index_limit = line_length(x);
+    if (x.indices.element.type == Type::int32) {  // read as unsigned, a negative one is this large
+        slice_.index_limit = std::min(slice_.index_limit, size_t{1} << 31);
+    }
+    slice_.bounds = bounds_;
+}
+
+size_t SparseLines::load(Range lines, size_t begin) {
+    const size_t stored = x_.indices.size;
+    size_t count = std::min(lines.size(), max_sparse_lines), complete = count;
+    const Vector ends = slice(x_.offsets, {lines.begin + 1, lines.begin + 1 + count});
+    const LineBounds found = kernels().read_bounds(ends, begin, bounds_);
+    if (!found.ascend || begin > stored || bounds_[count] > stored - begin) report_fault(x_);
+
+    slice_.common_length = found.common_length;
+    if (bounds_[count] > max_sparse_entries) {
+        const size_t* past = std::upper_bound(bounds_, bounds_ + count, max_sparse_entries);
+        complete = static_cast<size_t>(past - bounds_) - 1;
+        count = std::max<size_t>(complete, 1);
+        if (complete == 0) bounds_[1] = max_sparse_entries;
+    }
+    const Range entries{begin, begin + bounds_[count]};
+    slice_.values = read_columns(slice(x_.values, entries), values_).data;
+    slice_.indices = slice(x_.indices, entries).data;
+    slice_.stored_indices = stored - begin;
+    slice_.count = count;
+    return complete;
+}
+
+/// Calls `use(first line, counted from lines.begin)` with each slice loaded.
+template <class Use>
+void SparseLines::for_slices(Range lines, size_t width, Use use) {
+    // A tile of one slice is still there from the prediction.
+    const bool is_loaded = lines.begin == loaded_.begin && lines.end == loaded_.end;
+    size_t begin = index_at(x_.offsets, lines.begin), most = lines.size();
+    for (size_t line = lines.begin; line < lines.end;) {
+        const size_t complete =
+            is_loaded ? lines.size() : load({line, std::min(lines.end, line + most)}, begin);
+        if (!use(line - lines.begin)) report_fault(x_);
+        const size_t entries = bounds_[slice_.count];
+        worker_.progress(8 * (entries + slice_.count) * divide_up(width, max_lanes));
+        loaded_ = {line, begin == index_at(x_.offsets, line) ? line + complete : line};
+        line += complete;
+        begin += entries;
+        most = 2 * slice_.count;
+    }
+}
+
+void SparseLines::dots(Range lines, const double* vectors, size_t width, double* out, Fetch fetch) {
+    slice_.fetch = fetch;
+    for_slices(lines, width, [&](size_t line) {
+        return kernels().sparse_dots(slice_, vectors, width, out + line * width);
     });
 }
 
-void sparse_combine(const Sparse& x, Range lines, const double* coefficients, size_t width,
-                    double* out, Worker& worker) {
-    for_kernel_pieces(x, lines, width, worker, [&](const SparseLines& piece, size_t line) {
-        return kernels().sparse_combine(piece, coefficients + line * width, width, out);
+void SparseLines::combine(Range lines, const double* coefficients, size_t width, double* out,
+                          Fetch fetch) {
+    slice_.fetch = fetch;
+    for_slices(lines, width, [&](size_t line) {
+        return kernels().sparse_combine(slice_, coefficients + line * width, width, out);
     });
 }
 
@@ -169,7 +177,7 @@ Range SparseRows::find(Range column, Range rows) const {
     return {column.begin, first_from(rows.end)};
 }
 
-void SparseRows::copy_columns(Range rows, Range cols, Out out) const {
+void SparseRows::copy_columns(Range rows, Range cols, Panel out) const {
     for (size_t j = 0; j < cols.size(); ++j)
         std::fill_n(out.data + j * out.stride, rows.size(), 0.0);
 

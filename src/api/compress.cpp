@@ -3,10 +3,9 @@
 #include <string>
 
 #include "checks/checks.hpp"
-#include "compress/factor.hpp"
-#include "layouts/sparse.hpp"
-#include "layouts/table.hpp"
-#include "support/compensated.hpp"
+#include "factor/householder.hpp"
+#include "readers/sparse.hpp"
+#include "readers/table.hpp"
 
 namespace ridgeloss {
 namespace {
@@ -15,7 +14,7 @@ using namespace detail;
 
 struct DenseRows {
     Dense x;
-    void copy_columns(Range rows, Range cols, Out out) const {
+    void copy_columns(Range rows, Range cols, Panel out) const {
         detail::copy_columns(slice(x, rows, cols), out);
     }
 };
@@ -38,7 +37,7 @@ public:
     }
 
     /// Fills a tile, and returns the weight of its rows that are not compressed already.
-    double copy_rows(Range rows, Out tile) const {
+    double copy_rows(Range rows, Panel tile) const {
         double weight = 0;
         for (size_t part = part_of(rows.begin); starts_[part] < rows.end; ++part) {
             const size_t start = starts_[part], begin = std::max(rows.begin, start);
@@ -61,10 +60,10 @@ private:
         return static_cast<size_t>(next - starts_.begin()) - 1;
     }
 
-    [[nodiscard]] double copy_part(size_t part, Range rows, Out tile) const {
+    [[nodiscard]] double copy_part(size_t part, Range rows, Panel tile) const {
         const Data& data = parts_[part];
-        const Out x{tile.data + tile.stride, tile.stride, features_};
-        const Out y{x.data + features_ * tile.stride, tile.stride, tile.count - 1 - features_};
+        const Panel x{tile.data + tile.stride, tile.stride, features_};
+        const Panel y{x.data + features_ * tile.stride, tile.stride, tile.count - 1 - features_};
         std::visit([&](const auto& source) { source.copy_columns(rows, {0, features_}, x); },
                    sources_[part]);
         if (data.y) copy_columns(slice(*data.y, rows, {0, y.count}), y);
@@ -95,18 +94,18 @@ private:
 };
 
 struct WeightedFactor {
-    Factor factor;
-    Compensated weight;
+    HouseholderFactor factor;
+    Doubled weight;
 
     void merge(const WeightedFactor& other, Worker& worker) {
         factor.merge(other.factor, worker);
-        weight.add(other.weight);
+        weight += other.weight;
     }
 };
 
 /// A part that starts in mid-tile writes whole vectors from there, so it needs room to overshoot.
-Out make_tile(Buffer& buffer, size_t cols, size_t rows) {
-    return make_runs(buffer, cols, rows + max_lanes);
+Panel make_tile(Buffer& buffer, size_t cols, size_t rows) {
+    return make_panel(buffer, cols, rows + max_lanes);
 }
 
 size_t count_blocks(size_t n, size_t order, size_t cols) {
@@ -119,7 +118,7 @@ size_t count_blocks(size_t n, size_t order, size_t cols) {
     return count;
 }
 
-Compensated factor_rows(const Stack& stack, size_t n, Out out, size_t order, Worker& caller) {
+Doubled factor_rows(const Stack& stack, size_t n, Panel out, size_t order, Worker& caller) {
     const size_t block_rows = round_up(divide_up(n, count_blocks(n, order, out.count)), 256);
     const Blocks blocks{divide_up(n, block_rows), n * out.count * (order + 16) / 4};
     const auto factor_block = [&](size_t block, Worker& worker) {
@@ -127,8 +126,8 @@ Compensated factor_rows(const Stack& stack, size_t n, Out out, size_t order, Wor
         Buffer buffer;
         for_pieces(
             Range{0, n}.piece(block, block_rows), result.factor.tile_rows(), [&](Range rows) {
-                const Out tile = make_tile(buffer, out.count, rows.size());
-                result.weight.add(stack.copy_rows(rows, tile));
+                const Panel tile = make_tile(buffer, out.count, rows.size());
+                result.weight += stack.copy_rows(rows, tile);
                 const size_t loads = result.factor.loads_to_absorb(rows.size());
                 result.factor.absorb(tile, rows.size(), worker, stack.fetch_after(rows, loads));
             });
@@ -143,12 +142,12 @@ Compensated factor_rows(const Stack& stack, size_t n, Out out, size_t order, Wor
 }
 
 /// Rows that are too few to shrink are kept as they are.
-Compensated keep_rows(const Stack& stack, size_t n, Out out, Worker& caller) {
-    Compensated weight;
+Doubled keep_rows(const Stack& stack, size_t n, Panel out, Worker& caller) {
+    Doubled weight{};
     Buffer buffer;
     for_pieces({0, n}, 32, [&](Range rows) {
-        const Out tile = make_tile(buffer, out.count, rows.size());
-        weight.add(stack.copy_rows(rows, tile));
+        const Panel tile = make_tile(buffer, out.count, rows.size());
+        weight += stack.copy_rows(rows, tile);
         for (size_t j = 0; j < out.count; ++j) {
             std::copy_n(tile.data + j * tile.stride, rows.size(),
                         out.data + j * out.stride + rows.begin);
@@ -197,13 +196,13 @@ Compressed compress(const std::vector<Data>& parts, const Execution& execution) 
     Compressed result{std::min(n, m + 2), m, k};
     const size_t cols = 1 + m + k;
     grow(result.values, result.rows * cols, caller);
-    const Out out{result.values.data(), result.rows, cols};
-    Compensated weight = n > result.rows ? factor_rows(stack, n, out, m + 1, caller)
-                                         : keep_rows(stack, n, out, caller);
+    const Panel out{result.values.data(), result.rows, cols};
+    Doubled weight = n > result.rows ? factor_rows(stack, n, out, m + 1, caller)
+                                     : keep_rows(stack, n, out, caller);
     for (const Data& part : parts) {
-        if (part.compression) weight.add(part.compression->total_weight);
+        if (part.compression) weight += part.compression->total_weight;
     }
-    result.total_weight = weight.value();
+    result.total_weight = rounded(weight);
 
     bool is_finite = std::isfinite(result.total_weight);
     for_pieces({0, result.values.size()}, size_t{1} << 17, [&](Range piece) {

@@ -1,14 +1,14 @@
 // Blocked Householder QR of R stacked on a tile of new rows, as in LAPACK's dtpqrt, built from the
 // same two products as the pass. Reflection j is I - tau [e_j; v][e_j; v]': it touches one row of
 // R, and its v takes the place of the tile's column j.
-#include "compress/factor.hpp"
+#include "factor/householder.hpp"
 
 #include <cmath>
 
 namespace ridgeloss::detail {
 namespace {
 
-constexpr size_t panel = max_lanes;  // reflections that are applied together
+constexpr size_t bundle = max_lanes;  // reflections that are applied together
 
 /// The Euclidean norm of `head` and `values` together, or zero if `values` are all zero.
 double norm(double head, const double* values, size_t size) {
@@ -45,16 +45,16 @@ double make_reflection(double& diagonal, double* values, size_t size) {
 
 }  // namespace
 
-/// A panel's reflections together are I + V T V', with T upper triangular (the compact WY form).
-struct Factor::Reflections {
+/// A bundle's reflections together are I + V T V', with T upper triangular (the compact WY form).
+struct HouseholderFactor::Reflections {
     Range cols;
     bool is_identity = true;
-    double t[panel][panel] = {};
+    double t[bundle][bundle] = {};
 };
 
-Factor::Factor(size_t order, size_t targets, Worker& worker)
+HouseholderFactor::HouseholderFactor(size_t order, size_t targets, Worker& worker)
     : order_(order), cols_(order + targets), norms_(targets) {
-    const size_t last = (order - 1) / panel * panel;
+    const size_t last = (order - 1) / bundle * bundle;
     grow(r_, place(last, cols_), worker);
 }
 
@@ -66,35 +66,37 @@ void grow(std::vector<double>& values, size_t size, Worker& worker) {
     });
 }
 
-size_t Factor::place(size_t first, size_t col) const {
-    // Each panel stores only the columns from its own first one on.
-    const size_t before = first * cols_ - first * (first - panel) / 2;
-    return before + (col - first) * panel;
+size_t HouseholderFactor::place(size_t first, size_t col) const {
+    // Each bundle stores only the columns from its own first one on.
+    const size_t before = first * cols_ - first * (first - bundle) / 2;
+    return before + (col - first) * bundle;
 }
 
-Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows, Prefetch& ahead) {
+HouseholderFactor::Reflections HouseholderFactor::factor_bundle(size_t first, Panel tile,
+                                                                size_t rows, Prefetch& ahead) {
     const Kernels& kernel = kernels();
-    Reflections result{{first, std::min(first + panel, order_)}};
+    Reflections result{{first, std::min(first + bundle, order_)}};
     const size_t count = result.cols.size();
-    const Out columns = select(tile, result.cols);
+    const Panel columns = select(tile, result.cols);
     double* r = &r_[place(first, first)];
 
     for (size_t j = 0; j < count; ++j) {
         double* v = columns.data + j * columns.stride;
-        const double tau = make_reflection(r[j * panel + j], v, rows);
+        const double tau = make_reflection(r[j * bundle + j], v, rows);
         if (tau == 0) continue;
         result.is_identity = false;
 
         // Products with the earlier v's extend T; those with the later columns update them.
-        double products[panel];
-        kernel.dots(as_lines(as_input(columns), rows), {v, 0, 1}, {{products, 0, 1}, true}, ahead);
+        double products[bundle];
+        kernel.dots(as_slice(as_const(columns), rows), {v, 0, 1},
+                    {{products, 0, 1}, Write::replace}, ahead);
         for (size_t c = j + 1; c < count; ++c) {
-            products[c] = -tau * (r[c * panel + j] + products[c]);
-            r[c * panel + j] += products[c];
+            products[c] = -tau * (r[c * bundle + j] + products[c]);
+            r[c * bundle + j] += products[c];
         }
         if (j + 1 < count) {
-            kernel.combine(as_lines({v, 0, 1}, rows), {products + j + 1, 1, count - j - 1},
-                           {select(columns, {j + 1, count}), false}, ahead);
+            kernel.combine(as_slice({v, 0, 1}, rows), {products + j + 1, 1, count - j - 1},
+                           {select(columns, {j + 1, count}), Write::add}, ahead);
         }
         for (size_t i = 0; i < j; ++i) {
             double sum = 0;
@@ -106,41 +108,42 @@ Factor::Reflections Factor::factor_panel(size_t first, Out tile, size_t rows, Pr
     return result;
 }
 
-void Factor::reflect(const Reflections& reflections, Range cols, Out tile, size_t rows,
-                     Prefetch& ahead) {
+void HouseholderFactor::reflect(const Reflections& reflections, Range cols, Panel tile, size_t rows,
+                                Prefetch& ahead) {
     if (reflections.is_identity) return;
     const Kernels& kernel = kernels();
-    const Lines v = as_lines(as_input(select(tile, reflections.cols)), rows);
-    const Lines t = as_lines({&reflections.t[0][0], panel, v.count}, panel);
+    const DenseSlice v = as_slice(as_const(select(tile, reflections.cols)), rows);
+    const DenseSlice t = as_slice({&reflections.t[0][0], bundle, v.count}, bundle);
 
-    constexpr size_t step = combine_columns;  // they stay in L1 between the two products
+    constexpr size_t step = combine_models;  // they stay in L1 between the two products
     for_pieces(cols, step, [&](Range piece) {
-        const Out columns = select(tile, piece);
+        const Panel columns = select(tile, piece);
         double* r = &r_[place(reflections.cols.begin, piece.begin)];
         const size_t count = piece.size();
-        alignas(64) double products[step * panel], updates[step * panel];
-        std::copy_n(r, count * panel, products);
-        kernel.dots(v, as_input(columns), {{products, panel, count}, false}, ahead);
-        kernel.combine(t, {products, panel, count}, {{updates, panel, count}, true}, ahead);
-        kernel.add(r, count * panel, updates);
-        kernel.combine(v, {updates, panel, count}, {columns, false}, ahead);
+        alignas(64) double products[step * bundle], updates[step * bundle];
+        std::copy_n(r, count * bundle, products);
+        kernel.dots(v, as_const(columns), {{products, bundle, count}, Write::add}, ahead);
+        kernel.combine(t, {products, bundle, count}, {{updates, bundle, count}, Write::replace},
+                       ahead);
+        kernel.add(r, count * bundle, updates);
+        kernel.combine(v, {updates, bundle, count}, {columns, Write::add}, ahead);
     });
 }
 
-size_t Factor::loads_to_absorb(size_t rows) const {
+size_t HouseholderFactor::loads_to_absorb(size_t rows) const {
     return divide_up(rows, kernels().lanes) * order_ * (6 + (2 * cols_ - order_) / 4);
 }
 
-void Factor::absorb(Out tile, size_t rows, Worker& worker, Prefetch ahead) {
-    // The columns to the right meet several panels in a row while they are in cache, and threads
+void HouseholderFactor::absorb(Panel tile, size_t rows, Worker& worker, Prefetch ahead) {
+    // The columns to the right meet several bundles in a row while they are in cache, and threads
     // can share them out. Each column's arithmetic is the same whoever does it.
-    constexpr size_t panels_together = 6, chunk = 48;
-    Reflections group[panels_together];
-    for_pieces({0, order_}, panels_together * panel, [&](Range own) {
+    constexpr size_t bundles_together = 6, chunk = 48;
+    Reflections group[bundles_together];
+    for_pieces({0, order_}, bundles_together * bundle, [&](Range own) {
         const Range later{own.end, cols_};
-        const size_t count = divide_up(own.size(), panel);
+        const size_t count = divide_up(own.size(), bundle);
         for (size_t p = 0; p < count; ++p) {
-            group[p] = factor_panel(own.begin + p * panel, tile, rows, ahead);
+            group[p] = factor_bundle(own.begin + p * bundle, tile, rows, ahead);
             reflect(group[p], {group[p].cols.end, own.end}, tile, rows, ahead);
         }
         const size_t work_per_column = own.size() * rows / 2;
@@ -161,22 +164,22 @@ void Factor::absorb(Out tile, size_t rows, Worker& worker, Prefetch ahead) {
     }
 }
 
-void Factor::merge(const Factor& other, Worker& worker) {
+void HouseholderFactor::merge(const HouseholderFactor& other, Worker& worker) {
     Buffer buffer;
     for_pieces({0, order_ + 1}, tile_rows(), [&](Range rows) {
-        const Out tile = make_runs(buffer, cols_, rows.size());
+        const Panel tile = make_panel(buffer, cols_, rows.size());
         other.copy_rows(rows, tile);
         absorb(tile, rows.size(), worker);
     });
 }
 
-void Factor::copy_rows(Range rows, Out out) const {
+void HouseholderFactor::copy_rows(Range rows, Panel out) const {
     for (size_t col = 0; col < cols_; ++col) {
         for (size_t i = rows.begin; i < rows.end; ++i) {
             double value = 0;
             if (i <= col) {
                 value =
-                    i < order_ ? r_[place(i - i % panel, col) + i % panel] : norms_[col - order_];
+                    i < order_ ? r_[place(i - i % bundle, col) + i % bundle] : norms_[col - order_];
             }
             out.data[col * out.stride + i - rows.begin] = value;
         }

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "layouts/dense.hpp"
+#include "readers/dense.hpp"
 #include "threads/blocks.hpp"
 
 namespace ridgeloss::detail {
@@ -27,12 +27,33 @@ void check_structure(const Sparse& x);
 /// Cuts the lines into `count` ranges of about equal work, at multiples of `step`.
 std::vector<Range> balanced_blocks(const Sparse& x, size_t count, size_t step);
 
-/// The products of Kernels, with `width` interleaved columns. The side that has a number per line
-/// starts at `lines.begin`.
-void sparse_dots(const Sparse& x, Range lines, const double* vectors, size_t width, double* out,
-                 Worker& worker);
-void sparse_combine(const Sparse& x, Range lines, const double* coefficients, size_t width,
-                    double* out, Worker& worker);
+/// Cuts lines into slices that the kernels can take. A long line spans several.
+class SparseLines {
+public:
+    SparseLines(const Sparse& x, Worker& worker);
+    SparseLines(const SparseLines&) = delete;
+    SparseLines& operator=(const SparseLines&) = delete;
+
+    /// The products of Kernels, with `width` interleaved models. The side that has a number per
+    /// line starts at `lines.begin`.
+    void dots(Range lines, const double* vectors, size_t width, double* out,
+              Fetch fetch = Fetch::both);
+    void combine(Range lines, const double* coefficients, size_t width, double* out,
+                 Fetch fetch = Fetch::both);
+
+private:
+    template <class Use>
+    void for_slices(Range lines, size_t width, Use use);
+    /// Loads some of `lines`, from entry `begin` on. Returns how many of them are complete.
+    size_t load(Range lines, size_t begin);
+
+    const Sparse& x_;
+    Worker& worker_;
+    Range loaded_{};  // the lines that slice_ holds in full
+    SparseSlice slice_{};
+    size_t bounds_[max_sparse_lines + 1];
+    Buffer values_;
+};
 
 /// Gives any range of rows as a dense tile.
 class SparseRows {
@@ -40,7 +61,7 @@ public:
     SparseRows(const Sparse& x, Worker& worker);
 
     /// `cols` is all of them.
-    void copy_columns(Range rows, Range cols, Out out) const;
+    void copy_columns(Range rows, Range cols, Panel out) const;
 
 private:
     /// The entries of a CSC column that lie in `rows`, as positions for entry().

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "layouts/dense.hpp"
+#include "readers/dense.hpp"
 
 namespace ridgeloss::detail {
 
@@ -12,7 +12,7 @@ public:
     explicit Table(const Columns& x);
 
     /// Converts a tile into the runs of `out`.
-    void copy_columns(Range rows, Range cols, Out out) const;
+    void copy_columns(Range rows, Range cols, Panel out) const;
 
     /// Points `lines` at the tile's columns: in place where they are doubles, else in `scratch`.
     void list_columns(Range rows, Range cols, const double** lines, Buffer& scratch) const;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "layouts/dense.hpp"
+#include "readers/dense.hpp"
 #include "threads/blocks.hpp"
 
 namespace ridgeloss::detail {
@@ -13,29 +13,29 @@ void grow(std::vector<double>& values, size_t size, Worker& worker);
 /// The triangular factor R of a QR factorisation of all rows absorbed so far. The first `order`
 /// columns are factored; the targets after them are only reflected, and of what is then left of
 /// each, only the norm is kept.
-class Factor {
+class HouseholderFactor {
 public:
-    Factor(size_t order, size_t targets, Worker& worker);
+    HouseholderFactor(size_t order, size_t targets, Worker& worker);
 
     /// Rows to absorb at once: enough to hide the scalar work of each reflection, while in L2.
     [[nodiscard]] size_t tile_rows() const { return cols_ <= 112 ? 512 : 256; }
 
     /// Absorbs `rows` rows, a run for each column, and destroys them.
-    void absorb(Out tile, size_t rows, Worker& worker, Prefetch ahead = {});
+    void absorb(Panel tile, size_t rows, Worker& worker, Prefetch ahead = {});
     /// About how many vectors that loads, for spreading a Prefetch.
     [[nodiscard]] size_t loads_to_absorb(size_t rows) const;
-    void merge(const Factor& other, Worker& worker);
+    void merge(const HouseholderFactor& other, Worker& worker);
 
     /// Of order + 1 rows: R, and then one that holds the targets' norms.
-    void copy_rows(Range rows, Out out) const;
+    void copy_rows(Range rows, Panel out) const;
 
 private:
     struct Reflections;
 
-    /// Where column `col` of the panel that starts at row `first` is: its rows lie together.
+    /// Where column `col` of the bundle that starts at row `first` is: its rows lie together.
     [[nodiscard]] size_t place(size_t first, size_t col) const;
-    Reflections factor_panel(size_t first, Out tile, size_t rows, Prefetch& ahead);
-    void reflect(const Reflections& reflections, Range cols, Out tile, size_t rows,
+    Reflections factor_bundle(size_t first, Panel tile, size_t rows, Prefetch& ahead);
+    void reflect(const Reflections& reflections, Range cols, Panel tile, size_t rows,
                  Prefetch& ahead);
 
     size_t order_;
