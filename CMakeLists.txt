@@ -24,6 +24,7 @@ add_library(
   src/readers/dense.cpp
   src/readers/sparse.cpp
   src/readers/table.cpp
+  src/pass/cancellation.cpp
   src/pass/dense_pass.cpp
   src/pass/finish.cpp
   src/pass/sparse_pass.cpp

@@ -10,11 +10,12 @@ function(ridgeloss_configure target)
                INTERPROCEDURAL_OPTIMIZATION OFF
                CXX_VISIBILITY_PRESET hidden
                VISIBILITY_INLINES_HIDDEN ON)
-  # An application's fast-math flags would remove the checks for NaN and the compensated sums.
+  # An application's fast-math flags would remove the checks for NaN, and fused
+  # operations would break the error terms of doubled precision.
   if(MSVC)
     target_compile_options(${target} PRIVATE /fp:precise)
   else()
-    target_compile_options(${target} PRIVATE -fno-fast-math -fno-math-errno -fno-lto
+    target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno -fno-lto
                                              $<$<NOT:$<CONFIG:Debug>>:-O3>)
   endif()
 endfunction()

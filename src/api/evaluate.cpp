@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "checks/checks.hpp"
+#include "pass/cancellation.hpp"
 #include "pass/finish.hpp"
 #include "ridgeloss/ridgeloss.hpp"
 
@@ -53,15 +54,18 @@ private:
 
     Sums sum_data(Range models, double weight_scale) {
         Buffer intercept_copy;
+        const double* intercepts = read_per_model(model_.intercept, models, intercept_copy);
         Dense y = data_.y.value_or(Dense{});
         if (y.cols > 1) y = slice(y, {0, y.rows}, models);
         const Pass pass{data_,
                         slice(model_.w, {0, model_.w.rows}, models),
                         data_.y ? &y : nullptr,
-                        read_per_model(model_.intercept, models, intercept_copy),
+                        {intercepts, 1, models.size()},
                         weight_scale,
                         gradient_.size > 0};
-        return std::visit([&](const auto& x) { return sum_all(pass, x, caller_); }, data_.x);
+        const bool is_exact_loss = data_.y && !data_.compression;
+        return is_exact_loss ? sum_to_twelve_digits(pass, caller_)
+                             : sum_all(pass, data_.x, caller_);
     }
 
     const Data& data_;
@@ -93,10 +97,9 @@ double evaluate(const Data& data, const Model& model, Output loss, Output gradie
     Evaluation evaluation(data, model, loss, gradient, execution);
     if (k == 1) return evaluation.run({0, 1});
 
-    const auto* sparse = std::get_if<Sparse>(&data.x);
-    const size_t most = sparse ? sparse_pass_models(*sparse, k) : dense_pass_models(model.w.rows);
     double weight = 0;
-    for_pieces({0, k}, most, [&](Range models) { weight = evaluation.run(models); });
+    for_pieces({0, k}, pass_models(data.x, k),
+               [&](Range models) { weight = evaluation.run(models); });
     return weight;
 }
 

@@ -2,19 +2,11 @@
 // it searched for.
 #pragma once
 
+#include "readers/matrix.hpp"
 #include "ridgeloss/ridgeloss.hpp"
 #include "threads/blocks.hpp"
 
 namespace ridgeloss::detail {
-
-struct Shape {
-    size_t rows;
-    size_t cols;
-};
-
-inline Shape shape_of(const Matrix& x) {
-    return std::visit([](const auto& layout) { return Shape{layout.rows, layout.cols}; }, x);
-}
 
 /// Throws unless `name` has `size` of `unit`, as `source` demands: "X has 3 rows".
 void check_size(const char* name, size_t size, const char* unit, size_t expected,

@@ -88,15 +88,15 @@ HouseholderFactor::Reflections HouseholderFactor::factor_bundle(size_t first, Pa
 
         // Products with the earlier v's extend T; those with the later columns update them.
         double products[bundle];
-        kernel.dots(as_slice(as_const(columns), rows), {v, 0, 1},
-                    {{products, 0, 1}, Write::replace}, ahead);
+        kernel.plain.dots(as_slice(as_const(columns), rows), {v, 0, 1},
+                          {{products, 0, 1}, Write::replace}, ahead);
         for (size_t c = j + 1; c < count; ++c) {
             products[c] = -tau * (r[c * bundle + j] + products[c]);
             r[c * bundle + j] += products[c];
         }
         if (j + 1 < count) {
-            kernel.combine(as_slice({v, 0, 1}, rows), {products + j + 1, 1, count - j - 1},
-                           {select(columns, {j + 1, count}), Write::add}, ahead);
+            kernel.plain.combine(as_slice({v, 0, 1}, rows), {products + j + 1, 1, count - j - 1},
+                                 {select(columns, {j + 1, count}), Write::add}, ahead);
         }
         for (size_t i = 0; i < j; ++i) {
             double sum = 0;
@@ -122,11 +122,11 @@ void HouseholderFactor::reflect(const Reflections& reflections, Range cols, Pane
         const size_t count = piece.size();
         alignas(64) double products[step * bundle], updates[step * bundle];
         std::copy_n(r, count * bundle, products);
-        kernel.dots(v, as_const(columns), {{products, bundle, count}, Write::add}, ahead);
-        kernel.combine(t, {products, bundle, count}, {{updates, bundle, count}, Write::replace},
-                       ahead);
+        kernel.plain.dots(v, as_const(columns), {{products, bundle, count}, Write::add}, ahead);
+        kernel.plain.combine(t, {products, bundle, count},
+                             {{updates, bundle, count}, Write::replace}, ahead);
         kernel.add(r, count * bundle, updates);
-        kernel.combine(v, {updates, bundle, count}, {columns, Write::add}, ahead);
+        kernel.plain.combine(v, {updates, bundle, count}, {columns, Write::add}, ahead);
     });
 }
 

@@ -2,7 +2,7 @@
 // `combine` back-projects; if they are columns, it is the other way round.
 #pragma once
 
-#include "kernels/simd/simd.hpp"
+#include "kernels/arithmetic.hpp"
 
 namespace ridgeloss::detail {
 namespace {
@@ -15,28 +15,31 @@ struct Strided {
 };
 
 /// Calls `use(source)`, where source[l] points to line l in its own type.
-template <class Use>
+template <bool AnyType, class Use>
 RIDGELOSS_INLINE void with_source(const DenseSlice& lines, Use use) {
     const auto of = [&](auto number) {
         using T = decltype(number);
         use(Strided<T>{static_cast<const T*>(lines.data), lines.stride});
     };
     if (lines.is_listed) return use(static_cast<const double* const*>(lines.data));
-    switch (lines.type) {
-        case Type::int8: return of(std::int8_t{});
-        case Type::uint8: return of(std::uint8_t{});
-        case Type::int16: return of(std::int16_t{});
-        case Type::uint16: return of(std::uint16_t{});
-        case Type::int32: return of(std::int32_t{});
-        case Type::float32: return of(float{});
-        default: return of(double{});
+    if constexpr (AnyType) {
+        switch (lines.type) {
+            case Type::int8: return of(std::int8_t{});
+            case Type::uint8: return of(std::uint8_t{});
+            case Type::int16: return of(std::int16_t{});
+            case Type::uint16: return of(std::uint16_t{});
+            case Type::int32: return of(std::int32_t{});
+            case Type::float32: return of(float{});
+            default: break;
+        }
     }
+    of(double{});
 }
 
 /// Only doubles at a fixed stride get register blocks of several models. That is what a tile is
 /// packed into when there are many, and it keeps the code small.
-template <class Source>
-constexpr bool takes_blocks = std::is_same_v<Source, Strided<double>>;
+template <Precision P, class Source>
+constexpr bool takes_blocks = P == Precision::plain && std::is_same_v<Source, Strided<double>>;
 
 template <class Source>
 RIDGELOSS_INLINE void fetch_for(size_t loads, Source source, Prefetch& ahead) {
@@ -49,16 +52,25 @@ RIDGELOSS_INLINE void fetch_for(size_t loads, Source source, Prefetch& ahead) {
     ahead.next += bytes;
 }
 
-RIDGELOSS_INLINE void put(const Destination& to, size_t c, size_t at, Vec v) {
+/// Writes a Number: a vector of them, or one.
+template <Precision P, class Number>
+RIDGELOSS_INLINE void put(const Destination& to, size_t c, size_t at, Number value) {
     double* place = to.panel.data + c * to.panel.stride + at;
-    store(place, to.write == Write::replace ? v : load(place) + v);
+    if (to.write == Write::add) {
+        if constexpr (std::is_same_v<Number, NumberOf<P, Vec>>) {
+            value = load_number<P>(place, to.panel.low) + value;
+        } else {
+            value = number_at<P>(place, to.panel.low) + value;
+        }
+    }
+    store_number(place, to.panel.low, value);
 }
 
 /// The operands from model `c` on. The caller has just stored them field by field, and
 /// copying them whole would wait for those stores to complete.
 template <class T>
 RIDGELOSS_INLINE PanelOf<T> from_model(const PanelOf<T>& panel, size_t c) {
-    return {panel.data + c * panel.stride, panel.stride, panel.count - c};
+    return {panel.data + c * panel.stride, panel.stride, panel.count - c, panel.low};
 }
 RIDGELOSS_INLINE Destination from_model(const Destination& to, size_t c) {
     return {from_model(to.panel, c), to.write};
@@ -72,15 +84,15 @@ template <class Source>
 constexpr size_t dot_lines = lanes > 4 || sizeof(*std::declval<Source>()[0]) < 4 ? 8 : 4;
 
 /// Count lines from `l` on, against Models vectors. `along(step)` sweeps the lines' length.
-template <size_t Count, size_t Models, class Source, class Along>
+template <Precision P, size_t Count, size_t Models, class Source, class Along>
 RIDGELOSS_INLINE void dot_block(Source source, size_t l, ConstPanel vectors, Destination to,
                                 Prefetch& ahead, Along along) {
-    Vec total[Models][Count] = {};
+    NumberOf<P, Vec> total[Models][Count] = {};
     along([&](size_t at, auto mask, size_t /*way*/) {
-        Vec v[Models];
+        NumberOf<P, Vec> v[Models];
         RIDGELOSS_UNROLL
         for (size_t c = 0; c < Models; ++c) {
-            v[c] = load(vectors.data + c * vectors.stride + at, mask);
+            v[c] = load_number<P>(vectors.data + c * vectors.stride + at, vectors.low, mask);
         }
         fetch_for(Count, source, ahead);
         RIDGELOSS_UNROLL
@@ -88,7 +100,7 @@ RIDGELOSS_INLINE void dot_block(Source source, size_t l, ConstPanel vectors, Des
             Vec x = load(source[l + i] + at, mask);
             if constexpr (Models > 1) x = in_register(x);
             RIDGELOSS_UNROLL
-            for (size_t c = 0; c < Models; ++c) total[c][i] = fma(x, v[c], total[c][i]);
+            for (size_t c = 0; c < Models; ++c) add_product(total[c][i], x, v[c]);
         }
     });
     RIDGELOSS_UNROLL
@@ -96,19 +108,16 @@ RIDGELOSS_INLINE void dot_block(Source source, size_t l, ConstPanel vectors, Des
         // Summing a vector's worth of lines together is what makes short lines fast.
         if constexpr (Count >= lanes) {
             RIDGELOSS_UNROLL
-            for (size_t i = 0; i < Count; i += lanes) put(to, c, l + i, sums(total[c] + i));
+            for (size_t i = 0; i < Count; i += lanes) put<P>(to, c, l + i, sums(total[c] + i));
         } else {
             RIDGELOSS_UNROLL
-            for (size_t i = 0; i < Count; ++i) {
-                double& place = to.panel.data[c * to.panel.stride + l + i];
-                place = to.write == Write::replace ? sum(total[c][i]) : place + sum(total[c][i]);
-            }
+            for (size_t i = 0; i < Count; ++i) put<P>(to, c, l + i, sum(total[c][i]));
         }
     }
 }
 
 /// Lines `l` onward, Count at a time and the rest in smaller blocks.
-template <size_t Count, size_t Models, class Source>
+template <Precision P, size_t Count, size_t Models, class Source>
 RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, size_t c, const DenseSlice& lines,
                                   const ConstPanel& all_vectors, const Destination& all,
                                   Prefetch& cursor) {
@@ -118,7 +127,7 @@ RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, size_t c, const Dense
     Prefetch ahead = cursor;
     const auto run = [&](auto along) {
         for (; l + Count <= count; l += Count) {
-            dot_block<Count, Models>(source, l, vectors, to, ahead, along);
+            dot_block<P, Count, Models>(source, l, vectors, to, ahead, along);
         }
     };
     // For short lines, the same loop without the branches that would take most of its time.
@@ -134,24 +143,26 @@ RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, size_t c, const Dense
     }
     cursor.next = ahead.next;
     if constexpr (Count > 1) {
-        if (l < count) dot_blocks<Count / 2, Models>(source, l, c, lines, all_vectors, all, cursor);
+        if (l < count)
+            dot_blocks<P, Count / 2, Models>(source, l, c, lines, all_vectors, all, cursor);
     }
 }
 
-template <size_t Models, class Source>
+template <Precision P, size_t Models, class Source>
 void dot_models_from(size_t c, Source source, const DenseSlice& lines, const ConstPanel& vectors,
                      const Destination& to, Prefetch& ahead) {
     for (; c + Models <= to.panel.count; c += Models) {
-        dot_blocks<dot_lines<Source>, Models>(source, 0, c, lines, vectors, to, ahead);
+        dot_blocks<P, dot_lines<Source>, Models>(source, 0, c, lines, vectors, to, ahead);
     }
-    if constexpr (Models > 1) dot_models_from<Models - 1>(c, source, lines, vectors, to, ahead);
+    if constexpr (Models > 1) dot_models_from<P, Models - 1>(c, source, lines, vectors, to, ahead);
 }
 
+template <Precision P>
 void dots(const DenseSlice& lines, const ConstPanel& vectors, const Destination& to,
           Prefetch& ahead) {
-    with_source(lines, [&](auto source) {
-        constexpr size_t columns = takes_blocks<decltype(source)> ? dot_models : 1;
-        dot_models_from<columns>(0, source, lines, vectors, to, ahead);
+    with_source<P == Precision::plain>(lines, [&](auto source) {
+        constexpr size_t columns = takes_blocks<P, decltype(source)> ? dot_models : 1;
+        dot_models_from<P, columns>(0, source, lines, vectors, to, ahead);
     });
 }
 
@@ -161,12 +172,13 @@ void dots(const DenseSlice& lines, const ConstPanel& vectors, const Destination&
 constexpr size_t strip_vectors = registers / 8;
 
 /// A strip of Vectors vectors at offset `at` of every line, the last loaded under `mask`.
-template <size_t Vectors, size_t Models, class Source, class LastMask>
+template <Precision P, size_t Vectors, size_t Models, class Source, class LastMask>
 RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, LastMask mask,
                                     ConstPanel coefficients, Destination to, Prefetch& ahead) {
     // With few sums, alternate lines go to separate ones, to hide the latency of fma.
-    constexpr size_t ways = Vectors * Models < 4 ? 4 / (Vectors * Models) : 1;
-    Vec total[ways][Models][Vectors] = {};
+    constexpr size_t ways =
+        Vectors * Models < 4 && P == Precision::plain ? 4 / (Vectors * Models) : 1;
+    NumberOf<P, Vec> total[ways][Models][Vectors] = {};
     const auto add_line = [&](size_t l, size_t way) {
         Vec x[Vectors];
         RIDGELOSS_UNROLL
@@ -177,10 +189,11 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
         }
         RIDGELOSS_UNROLL
         for (size_t c = 0; c < Models; ++c) {
-            const Vec factor = splat(coefficients.data[c * coefficients.stride + l]);
+            const auto factor =
+                splat_number<P>(coefficients.data + c * coefficients.stride + l, coefficients.low);
             RIDGELOSS_UNROLL
             for (size_t v = 0; v < Vectors; ++v) {
-                total[way][c][v] = fma(x[v], factor, total[way][c][v]);
+                add_product(total[way][c][v], x[v], factor);
             }
         }
     };
@@ -189,7 +202,7 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
     size_t l = 0;
     for (; l + group <= count; l += group) {
         fetch_for(group * Vectors, source, ahead);
-        if constexpr (Models <= 3) {
+        if constexpr (Models <= 3 && P == Precision::plain) {
             RIDGELOSS_UNROLL
             for (size_t i = 0; i < group; ++i) add_line(l + i, i % ways);
         } else {
@@ -208,13 +221,13 @@ RIDGELOSS_INLINE void combine_strip(Source source, size_t count, size_t at, Last
             for (size_t way = 1; way < ways; ++way) {
                 total[0][c][v] = total[0][c][v] + total[way][c][v];
             }
-            put(to, c, at + v * lanes, total[0][c][v]);
+            put<P>(to, c, at + v * lanes, total[0][c][v]);
         }
     }
 }
 
 /// Offsets `at` onward, in strips of Vectors vectors and the rest in narrower ones.
-template <size_t Vectors, size_t Models, class Source>
+template <Precision P, size_t Vectors, size_t Models, class Source>
 RIDGELOSS_FLATTEN void combine_strips(Source source, size_t at, size_t c, const DenseSlice& lines,
                                       const ConstPanel& all_coefficients, const Destination& all,
                                       Prefetch& cursor) {
@@ -223,73 +236,75 @@ RIDGELOSS_FLATTEN void combine_strips(Source source, size_t at, size_t c, const 
     const Destination to = from_model(all, c);
     Prefetch ahead = cursor;
     for (; at + Vectors * lanes <= length; at += Vectors * lanes) {
-        combine_strip<Vectors, Models>(source, count, at, Whole{}, coefficients, to, ahead);
+        combine_strip<P, Vectors, Models>(source, count, at, Whole{}, coefficients, to, ahead);
     }
     if (length - at > (Vectors - 1) * lanes) {
         const Mask last = first_lanes(length - at - (Vectors - 1) * lanes);
-        combine_strip<Vectors, Models>(source, count, at, last, coefficients, to, ahead);
+        combine_strip<P, Vectors, Models>(source, count, at, last, coefficients, to, ahead);
         at = length;
     }
     cursor.next = ahead.next;
     if constexpr (Vectors > 1) {
         constexpr size_t narrower = Models == 1 ? Vectors - 1 : Vectors / 2;
         if (at < length) {
-            combine_strips<narrower, Models>(source, at, c, lines, all_coefficients, all, cursor);
+            combine_strips<P, narrower, Models>(source, at, c, lines, all_coefficients, all,
+                                                cursor);
         }
     }
 }
 
 /// For one model and at most Count long lines, whose addresses and factors fit in registers. With
 /// nothing else in the loop, more loads are in flight, which is worth a fifth of the bandwidth.
-template <size_t Count, class Source>
+template <Precision P, size_t Count, class Source>
 RIDGELOSS_FLATTEN void combine_few(Source source, size_t c, const DenseSlice& lines,
                                    const ConstPanel& coefficients, const Destination& all,
                                    Prefetch& cursor) {
     if constexpr (Count > 1) {
         if (lines.count < Count) {
-            return combine_few<Count - 1>(source, c, lines, coefficients, all, cursor);
+            return combine_few<P, Count - 1>(source, c, lines, coefficients, all, cursor);
         }
     }
     const Destination to = from_model(all, c);
     std::decay_t<decltype(source[0])> line[Count];
-    Vec factor[Count];
+    NumberOf<P, Vec> factor[Count];
     for (size_t l = 0; l < Count; ++l) {
         line[l] = source[l];
-        factor[l] = splat(from_model(coefficients, c).data[l]);
+        factor[l] = splat_number<P>(from_model(coefficients, c).data + l, coefficients.low);
     }
     Prefetch ahead = cursor;
     constexpr size_t ways = 2;
     sweep<ways>(lines.length, [&](size_t at, auto mask, size_t way) {
         if (way == 0) fetch_for(ways * Count, source, ahead);
-        Vec total = load(line[0] + at, mask) * factor[0];
+        auto total = times(load(line[0] + at, mask), factor[0]);
         RIDGELOSS_UNROLL
-        for (size_t l = 1; l < Count; ++l) total = fma(load(line[l] + at, mask), factor[l], total);
-        put(to, 0, at, total);
+        for (size_t l = 1; l < Count; ++l) add_product(total, load(line[l] + at, mask), factor[l]);
+        put<P>(to, 0, at, total);
     });
     cursor.next = ahead.next;
 }
 
-template <size_t Models, class Source>
+template <Precision P, size_t Models, class Source>
 void combine_models_from(size_t c, Source source, const DenseSlice& lines,
                          const ConstPanel& coefficients, const Destination& to, Prefetch& ahead) {
-    constexpr size_t vectors = Models <= 2 ? 4 : strip_vectors;
+    constexpr size_t vectors = Models <= 2 && P == Precision::plain ? 4 : strip_vectors;
     for (; c + Models <= to.panel.count; c += Models) {
         if (Models == 1 && lines.count > 0 && lines.count <= 8 && lines.length > 4 * lanes) {
-            combine_few<8>(source, c, lines, coefficients, to, ahead);
+            combine_few<P, 8>(source, c, lines, coefficients, to, ahead);
         } else {
-            combine_strips<vectors, Models>(source, 0, c, lines, coefficients, to, ahead);
+            combine_strips<P, vectors, Models>(source, 0, c, lines, coefficients, to, ahead);
         }
     }
     if constexpr (Models > 1) {
-        combine_models_from<Models - 1>(c, source, lines, coefficients, to, ahead);
+        combine_models_from<P, Models - 1>(c, source, lines, coefficients, to, ahead);
     }
 }
 
+template <Precision P>
 void combine(const DenseSlice& lines, const ConstPanel& coefficients, const Destination& to,
              Prefetch& ahead) {
-    with_source(lines, [&](auto source) {
-        constexpr size_t columns = takes_blocks<decltype(source)> ? combine_models : 1;
-        combine_models_from<columns>(0, source, lines, coefficients, to, ahead);
+    with_source<P == Precision::plain>(lines, [&](auto source) {
+        constexpr size_t columns = takes_blocks<P, decltype(source)> ? combine_models : 1;
+        combine_models_from<P, columns>(0, source, lines, coefficients, to, ahead);
     });
 }
 
@@ -314,8 +329,8 @@ RIDGELOSS_FLATTEN void transpose_lines(Source source, size_t count, size_t lengt
 }
 
 void transpose(const DenseSlice& lines, const Panel& out) {
-    with_source(lines,
-                [&](auto source) { transpose_lines(source, lines.count, lines.length, out); });
+    with_source<true>(
+        lines, [&](auto source) { transpose_lines(source, lines.count, lines.length, out); });
 }
 
 }  // namespace

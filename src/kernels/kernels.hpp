@@ -38,9 +38,15 @@ struct PanelOf {
     T* data;
     size_t stride;
     size_t count;
+    size_t low = 0;  ///< in doubled precision, each number's low part lies this many further on
 };
 using Panel = PanelOf<double>;
 using ConstPanel = PanelOf<const double>;
+
+enum class Precision : std::uint8_t { plain, doubled };
+
+/// Of a number that a double cannot hold: its nearest double, or what that leaves.
+enum class Part : std::uint8_t { high, low };
 
 enum class Write : std::uint8_t { replace, add };
 
@@ -90,10 +96,20 @@ struct TileRows {
     double weight_scale;
 };
 
+/// Consecutive rows of a DenseSlice.
+struct RowSample {
+    bool are_lines;
+    size_t first;
+    size_t count;
+    const double* weights;  ///< of these rows; null for ones
+};
+
 /// What some rows contribute for one model.
 struct ModelSums {
-    Doubled squares;    ///< of weight * residual^2
-    Doubled residuals;  ///< of weight * residual * intercept_column
+    Doubled squares;       ///< of weight * residual^2
+    Doubled residuals;     ///< of weight * residual * intercept_column
+    double y_squares;      ///< of weight * y^2; of models that share y, only the first has it
+    double sampled_sizes;  ///< of weight * (|x| . |w|)^2 in the sampled rows, or somewhat more
 };
 
 /// Some features of some models. A null pointer stands for factors of 1.
@@ -104,10 +120,38 @@ struct Penalty {
     const double* alphas;
 };
 
-struct Kernels {
-    const char* name;
-    size_t lanes;
+/// Every form of the kernels cuts packed columns into strips whose width divides this.
+constexpr size_t strip_multiple = 48;
 
+/// A matrix A of `depth` rows, laid out for the product A'A: strip after strip, each by rows.
+struct Packed {
+    void* data;
+    bool is_single;  ///< floats, which take half the time, and not doubles
+    size_t depth;
+};
+
+/// (x - shift) * factor, for each line or for each place along the lines. Either may be null.
+struct Adjustment {
+    const double* shifts;
+    const double* factors;
+};
+
+struct Packing {
+    bool lines_are_rows;  ///< of the packed matrix
+    size_t first_column;  ///< a multiple of strip_multiple
+    Adjustment by_line;
+    Adjustment by_place;  ///< only one of the two has shifts
+};
+
+/// Part of a lower triangle. Both begin at multiples of strip_multiple.
+struct Rectangle {
+    size_t row_begin, row_end;
+    size_t col_begin, col_end;
+};
+
+/// The three steps of the pass, in one precision. In doubled precision all panels have low parts,
+/// and dense slices are of doubles.
+struct Steps {
     /// to[c][l] gets line l . vectors[c]
     void (*dots)(const DenseSlice& x, const ConstPanel& vectors, const Destination& to,
                  Prefetch& ahead);
@@ -115,32 +159,59 @@ struct Kernels {
     void (*combine)(const DenseSlice& x, const ConstPanel& coefficients, const Destination& to,
                     Prefetch& ahead);
 
-    /// dots and combine with `width` models interleaved, 1 or a multiple of max_lanes. They add to
-    /// `out`, and return false at an index that is out of range.
-    bool (*sparse_dots)(const SparseSlice& x, const double* vectors, size_t width, double* out);
-    bool (*sparse_combine)(const SparseSlice& x, const double* coefficients, size_t width,
-                           double* out);
+    /// dots and combine on interleaved panels, whose columns hold all models of one row or feature.
+    /// Their stride is 1 or a multiple of max_lanes. They add to `out`, and return false at an
+    /// index that is out of range. In plain precision, `squares` may ask for the sum of the squares
+    /// of all terms, which is added for each model.
+    bool (*sparse_dots)(const SparseSlice& x, const ConstPanel& vectors, const Panel& out);
+    bool (*sparse_combine)(const SparseSlice& x, const ConstPanel& coefficients, const Panel& out,
+                           double* squares);
+
+    /// Adds to each model's sums. With `keep`, it also turns each prediction into
+    /// weight * (prediction + intercept - y); without, it leaves out the sum of those.
+    void (*residuals)(const TileRows& rows, const ConstPanel& intercepts, const Panel& predictions,
+                      bool keep, ModelSums* sums);
+};
+
+struct Kernels {
+    const char* name;
+    size_t lanes;
+    Steps plain;
+    Steps doubled;
+
+    /// Adds to sizes[c] a bound on the weighted norm of |x| |w[c]| over the sampled rows.
+    void (*sizes)(const DenseSlice& x, const RowSample& sample, const ConstPanel& w, double* sizes);
     /// Writes 0, and then each of `ends` less `origin`.
     LineBounds (*read_bounds)(const Vector& ends, size_t origin, size_t* bounds);
 
-    /// Adds to each model's sums. With `keep`, it also turns each prediction into
-    /// weight * (prediction + intercept - y); without, it sums only the squares.
-    void (*residuals)(const TileRows& rows, const double* intercepts, const Panel& predictions,
-                      bool keep, ModelSums* sums);
     /// Adds alpha * sum(f * w^2) to each total.
     void (*penalties)(const Penalty& penalty, Doubled* totals);
     /// out = 2 * (sums * scale + alpha * f * w). Returns whether all of it is finite.
     bool (*slopes)(const Penalty& penalty, const ConstPanel& sums, double scale, const Panel& out);
 
+    void (*pack)(const DenseSlice& x, const Packing& packing, const Packed& out);
+    /// One column, at any place. It follows the packing of the columns before it.
+    void (*pack_column)(const double* values, size_t column, const Packed& out);
+    /// Adds sign * A'A to `lower`, which has room for whole vectors of floats both ways. Next to
+    /// the diagonal it also writes above it. The Prefetch's step is per row of A and strip.
+    void (*rank_update)(const Packed& a, const Rectangle& part, double sign, const Panel& lower,
+                        Prefetch& ahead);
+
     /// NaN if a weight is negative.
     double (*sum_of_weights)(const double* weights, size_t size);
     double (*sum_of_squares)(const double* values, size_t size);
+    /// The largest magnitude.
+    double (*largest)(const double* values, size_t size);
     void (*scale)(double* values, size_t size, double factor);
     void (*multiply)(double* values, size_t size, const double* factors);
     void (*add)(double* values, size_t size, const double* terms);
+    /// The low parts of both follow their high parts.
+    void (*add_doubled)(double* values, size_t size, const double* terms);
 
     /// Converts to double. Writes exactly `values.size` numbers.
     void (*widen)(const Vector& values, double* out);
+    /// The same for Part::low.
+    void (*widen_remainders)(const Vector& values, double* out);
     /// out[j][l] = number j of line l
     void (*transpose)(const DenseSlice& x, const Panel& out);
 };

@@ -7,7 +7,8 @@
 
 #include <cstring>
 
-#include "kernels/simd/simd.hpp"
+#include "kernels/arithmetic.hpp"
+#include "kernels/vectors.hpp"
 
 namespace ridgeloss::detail {
 namespace {
@@ -128,82 +129,116 @@ RIDGELOSS_INLINE bool walk_flat(const SparseSlice& x, Entries<Index> all, Fetche
 }
 
 /// Picks the walk. Lines are short below a mean of `short_length` entries.
-template <class Index, class Fetcher, class Product>
+template <Precision P, class Index, class Fetcher, class Product>
 RIDGELOSS_INLINE bool walk(const SparseSlice& x, Entries<Index> all, size_t short_length,
                            Fetcher fetch, Product product) {
     constexpr size_t longest_even = 12;
-    if (x.common_length > 0 && x.common_length <= longest_even) {
-        return walk_even<longest_even>(x.count, x.common_length, all, product);
+    if constexpr (P == Precision::plain) {
+        if (x.common_length > 0 && x.common_length <= longest_even) {
+            return walk_even<longest_even>(x.count, x.common_length, all, product);
+        }
     }
-    const bool is_short = x.common_length == 0 && x.bounds[x.count] < short_length * x.count;
+    const bool is_short = (x.common_length == 0 || P == Precision::doubled) &&
+                          x.bounds[x.count] < short_length * x.count;
     return is_short ? walk_flat(x, all, fetch, product) : walk_lines(x, all, fetch, product);
 }
 
-template <class Index>
-RIDGELOSS_FLATTEN bool dots_of_one(const SparseSlice& x, Entries<Index> all, const double* vector,
-                                   double* out) {
+template <Precision P, class Index>
+RIDGELOSS_FLATTEN bool dots_of_one(const SparseSlice& x, Entries<Index> all, ConstPanel vector,
+                                   Panel out) {
     const auto fetch = [=](size_t e) { all.fetch_after(e); };
     // Walked flat, a line's additions wait for each other in memory, so it has to be very short.
-    return walk(x, all, 5, fetch, [=](size_t l, auto entries) {
-        double total[4] = {out[l], -0.0, -0.0, -0.0};  // adding to -0.0 costs nothing
-        const bool is_good = entries(
-            [&](size_t way, double value, size_t index) { total[way] += value * vector[index]; });
-        out[l] = (total[0] + total[1]) + (total[2] + total[3]);
+    return walk<P>(x, all, 5, fetch, [=](size_t l, auto entries) {
+        using Number = NumberOf<P, double>;
+        constexpr size_t ways = P == Precision::plain ? 4 : 1;
+        Number total[ways] = {};
+        // Adding to -0.0 costs nothing.
+        if constexpr (ways > 1) total[0] = total[1] = total[2] = total[3] = -0.0;
+        const bool is_good = entries([&](size_t way, double value, size_t index) {
+            add_product(total[way % ways], value, number_at<P>(vector.data + index, vector.low));
+        });
+        if constexpr (ways > 1) total[0] = (total[0] + total[1]) + (total[2] + total[3]);
+        store_number(out.data + l, out.low, number_at<P>(out.data + l, out.low) + total[0]);
         return is_good;
     });
 }
 
-template <class Index>
+template <Precision P, bool SumsSquares, class Index>
 RIDGELOSS_FLATTEN bool combine_of_one(const SparseSlice& x, Entries<Index> all,
-                                      const double* coefficients, double* out) {
-    const auto product = [=](size_t l, auto entries) {
-        const double factor = coefficients[l];
-        return entries([&](size_t, double value, size_t index) { out[index] += value * factor; });
+                                      ConstPanel coefficients, Panel out, double* squares) {
+    double sums[4] = {};
+    const auto product = [=, &sums](size_t l, auto entries) {
+        const auto factor = number_at<P>(coefficients.data + l, coefficients.low);
+        return entries([&](size_t way, double value, size_t index) {
+            auto total = number_at<P>(out.data + index, out.low);
+            if constexpr (SumsSquares) {
+                const double term = value * factor;
+                total += term;
+                add_product(sums[way], term, term);
+            } else {
+                add_product(total, value, factor);
+            }
+            store_number(out.data + index, out.low, total);
+        });
+    };
+    const auto finish = [&](bool is_good) {
+        if (SumsSquares) *squares += (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        return is_good;
     };
     constexpr size_t lookahead = 256, in_l2 = size_t{1} << 17;
     if (all.limit <= in_l2 || x.bounds[x.count] + lookahead + entry_group > x.stored_indices) {
-        return walk(x, all, 16, [=](size_t e) { all.fetch_after(e); }, product);
+        return finish(walk<P>(x, all, 16, [=](size_t e) { all.fetch_after(e); }, product));
     }
     // Unlike loads, stores that miss L2 do not overlap well without help.
     const auto fetch = [=](size_t e) {
         all.fetch_after(e);
         RIDGELOSS_UNROLL
         for (size_t i = 0; i < entry_group; ++i) {
-            prefetch_beyond(out, all.indices[e + lookahead + i] * sizeof(double));
+            const size_t bytes = all.indices[e + lookahead + i] * sizeof(double);
+            prefetch_beyond(out.data, bytes);
+            if (P == Precision::doubled) prefetch_beyond(out.data + out.low, bytes);
         }
     };
     const bool is_short = x.bounds[x.count] < 64 * x.count;
-    return is_short ? walk_flat(x, all, fetch, product) : walk_lines(x, all, fetch, product);
+    return finish(is_short ? walk_flat(x, all, fetch, product)
+                           : walk_lines(x, all, fetch, product));
 }
 
 /// Both products for interleaved models, where one entry is a vector's worth of work.
-template <bool IsDots, class Index>
-RIDGELOSS_FLATTEN bool product_of_many(const SparseSlice& x, Entries<Index> all, const double* in,
-                                       size_t width, double* out) {
+template <Precision P, bool IsDots, class Index>
+RIDGELOSS_FLATTEN bool product_of_many(const SparseSlice& x, Entries<Index> all, ConstPanel in,
+                                       Panel out) {
     constexpr size_t vectors = max_lanes / lanes;
+    const size_t width = out.stride;
     const auto fetch = [=](size_t e) { all.fetch_after(e); };
     return walk_lines(x, all, fetch, [=](size_t l, auto entries) {
         for (size_t c = 0; c < width; c += max_lanes) {
-            Vec line[vectors];
+            NumberOf<P, Vec> line[vectors];
             RIDGELOSS_UNROLL
             for (size_t v = 0; v < vectors; ++v) {
-                line[v] = load((IsDots ? out : in) + l * width + c + v * lanes);
+                const size_t at = l * width + c + v * lanes;
+                line[v] =
+                    load_number<P>((IsDots ? out.data : in.data) + at, IsDots ? out.low : in.low);
             }
             const bool is_good = entries([&](size_t, double value, size_t index) {
                 RIDGELOSS_UNROLL
                 for (size_t v = 0; v < vectors; ++v) {
                     const size_t at = index * width + c + v * lanes;
                     if constexpr (IsDots) {
-                        line[v] = fma(splat(value), load(in + at), line[v]);
+                        add_product(line[v], splat(value), load_number<P>(in.data + at, in.low));
                     } else {
-                        store(out + at, fma(splat(value), line[v], load(out + at)));
+                        auto total = load_number<P>(out.data + at, out.low);
+                        add_product(total, splat(value), line[v]);
+                        store_number(out.data + at, out.low, total);
                     }
                 }
             });
             if (!is_good) return false;
-            RIDGELOSS_UNROLL
-            for (size_t v = 0; v < (IsDots ? vectors : 0); ++v) {
-                store(out + l * width + c + v * lanes, line[v]);
+            if constexpr (IsDots) {
+                RIDGELOSS_UNROLL
+                for (size_t v = 0; v < vectors; ++v) {
+                    store_number(out.data + l * width + c + v * lanes, out.low, line[v]);
+                }
             }
         }
         return true;
@@ -225,17 +260,38 @@ bool with_entries(const SparseSlice& x, Use use) {
                               : of(static_cast<const std::uint32_t*>(x.indices));
 }
 
-bool sparse_dots(const SparseSlice& x, const double* vectors, size_t width, double* out) {
+template <Precision P>
+bool sparse_dots(const SparseSlice& x, const ConstPanel& vectors, const Panel& out) {
     return with_entries(x, [&](auto all) {
-        return width == 1 ? dots_of_one(x, all, vectors, out)
-                          : product_of_many<true>(x, all, vectors, width, out);
+        return out.stride == 1 ? dots_of_one<P>(x, all, vectors, out)
+                               : product_of_many<P, true>(x, all, vectors, out);
     });
 }
 
-bool sparse_combine(const SparseSlice& x, const double* coefficients, size_t width, double* out) {
+/// For interleaved models, a line's values are squared once for all of them. Where that
+/// underflows, the sum errs on the high side.
+RIDGELOSS_FLATTEN void add_squares(const SparseSlice& x, ConstPanel coefficients, double* squares) {
+    for (size_t l = 0; l < x.count; ++l) {
+        const Vec line = splat(
+            sum_of_squares(x.values + x.bounds[l], x.bounds[l + 1] - x.bounds[l]) + 0x1p-1000);
+        for (size_t c = 0; c < coefficients.stride; c += lanes) {
+            const Vec factor = load(coefficients.data + l * coefficients.stride + c);
+            store(squares + c, fma(line * factor, factor, load(squares + c)));
+        }
+    }
+}
+
+template <Precision P>
+bool sparse_combine(const SparseSlice& x, const ConstPanel& coefficients, const Panel& out,
+                    double* squares) {
     return with_entries(x, [&](auto all) {
-        return width == 1 ? combine_of_one(x, all, coefficients, out)
-                          : product_of_many<false>(x, all, coefficients, width, out);
+        if (out.stride > 1) {
+            if (squares) add_squares(x, coefficients, squares);
+            return product_of_many<P, false>(x, all, coefficients, out);
+        }
+        return squares
+                   ? combine_of_one<P, P == Precision::plain>(x, all, coefficients, out, squares)
+                   : combine_of_one<P, false>(x, all, coefficients, out, squares);
     });
 }
 

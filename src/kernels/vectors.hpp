@@ -28,6 +28,17 @@ RIDGELOSS_FLATTEN double sum_of_squares(const double* values, size_t size) {
     return sum(total);
 }
 
+RIDGELOSS_FLATTEN double largest(const double* values, size_t size) {
+    Vec negated[2] = {};
+    sweep<2>(size, [&](size_t at, auto mask, size_t way) {
+        negated[way] = min(negated[way], -abs(load(values + at, mask)));
+    });
+    double found[lanes], most = 0;
+    store(found, -min(negated[0], negated[1]));
+    for (const double value : found) most = value > most ? value : most;
+    return most;
+}
+
 void scale(double* values, size_t size, double factor) {
     for (size_t i = 0; i < size; ++i) values[i] *= factor;
 }
@@ -38,6 +49,15 @@ void multiply(double* values, size_t size, const double* factors) {
 
 void add(double* values, size_t size, const double* terms) {
     for (size_t i = 0; i < size; ++i) values[i] += terms[i];
+}
+
+void add_doubled(double* __restrict values, size_t size, const double* terms) {
+    for (size_t i = 0; i < size; ++i) {
+        const Doubled sum =
+            Doubled{values[i], values[size + i]} + Doubled{terms[i], terms[size + i]};
+        values[i] = sum.high;
+        values[size + i] = sum.low;
+    }
 }
 
 }  // namespace

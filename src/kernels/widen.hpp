@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "kernels/simd/simd.hpp"
+#include "kernels/arithmetic.hpp"
 
 namespace ridgeloss::detail {
 namespace {
@@ -15,14 +15,6 @@ struct Boolean {
 struct Half {
     std::uint16_t bits;
 };
-
-template <class To, class From>
-RIDGELOSS_INLINE To bit_cast(const From& from) {
-    static_assert(sizeof(To) == sizeof(From));
-    To to;
-    std::memcpy(&to, &from, sizeof to);
-    return to;
-}
 
 template <class T>
 RIDGELOSS_INLINE double to_double(T value) {
@@ -42,6 +34,22 @@ RIDGELOSS_INLINE double to_double(Half value) {
     const auto bits =
         static_cast<std::uint32_t>((subnormal & is_subnormal) | (normal & ~is_subnormal));
     return bit_cast<float>(bits | (value.bits & 0x8000U) << 16);
+}
+
+/// Stands for what rounding a T to double leaves of it.
+template <class T>
+struct Remainder {
+    T whole;
+};
+
+template <class T>
+RIDGELOSS_INLINE double to_double(Remainder<T> value) {
+    if constexpr (std::is_integral_v<T>) {
+        const T bottom = value.whole & 0xffffffff;
+        return two_sum(static_cast<double>(value.whole - bottom), static_cast<double>(bottom)).low;
+    } else {
+        return static_cast<double>(value.whole - static_cast<double>(value.whole));
+    }
 }
 
 template <class T, bool Swapped>
@@ -99,6 +107,16 @@ void widen(const Vector& values, double* out) {
         case Type::float32: return widen_as<float>(values, out);
         case Type::float64: return widen_as<double>(values, out);
         case Type::long_double: return widen_as<long double>(values, out);
+    }
+}
+
+void widen_remainders(const Vector& values, double* out) {
+    switch (values.element.type) {
+        case Type::int64: return widen_as<Remainder<std::int64_t>>(values, out);
+        case Type::uint64: return widen_as<Remainder<std::uint64_t>>(values, out);
+        case Type::long_double: return widen_as<Remainder<long double>>(values, out);
+        default:
+            for (size_t i = 0; i < values.size; ++i) out[i] = 0;
     }
 }
 

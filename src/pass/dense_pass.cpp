@@ -14,36 +14,49 @@ public:
                   const Tiling& tiling, Worker& worker)
         : pass_(pass), x_(x), features_(features), w_(w), tiling_(tiling), worker_(worker) {}
 
-    void predict(Range rows, Range models, Panel predictions) {
-        if (features_.size() == 0)
-            std::fill_n(predictions.data, predictions.count * predictions.stride, 0.0);
+    void predict(Range rows, Range models, Panel predictions, const Sample& sample) {
+        if (features_.size() == 0) clear(predictions);
         if (tiling_.prefetch && models.begin == 0) ahead_.next = start_of_next(x_, rows);
-        const auto product = by_row() ? kernel_.dots : kernel_.combine;
-        for_slices(rows, models.size(), [&](const DenseSlice& lines, size_t j) {
-            product(lines, from(select(w_, models), j - features_.begin),
-                    {predictions, j == features_.begin ? Write::replace : Write::add}, ahead_);
+        const auto product = by_row() ? steps_.dots : steps_.combine;
+        const Range sampled{std::max(rows.begin, sample.rows.begin),
+                            std::min(rows.end, sample.rows.end)};
+        Write write = Write::replace;
+        for_slices(rows, models.size(), [&](size_t j) {
+            const ConstPanel w = from(select(w_, models), j - features_.begin);
+            product(slice_, w, {predictions, std::exchange(write, Write::add)}, ahead_);
+            if (sampled.begin >= sampled.end) return;
+            const double* weights =
+                sample.weights ? sample.weights + (sampled.begin - sample.rows.begin) : nullptr;
+            kernel_.sizes(slice_, {by_row(), sampled.begin - rows.begin, sampled.size(), weights},
+                          w, sample.sizes);
         });
     }
 
     void back_project(Range rows, Range models, ConstPanel residuals, Panel gradient) {
-        const auto product = by_row() ? kernel_.combine : kernel_.dots;
-        for_slices(rows, models.size(), [&](const DenseSlice& lines, size_t j) {
-            product(lines, residuals, {from(select(gradient, models), j), Write::add}, ahead_);
+        const auto product = by_row() ? steps_.combine : steps_.dots;
+        for_slices(rows, models.size(), [&](size_t j) {
+            product(slice_, residuals, {from(select(gradient, models), j), Write::add}, ahead_);
         });
     }
 
 private:
     [[nodiscard]] bool by_row() const { return tiling_.order == Tiling::Order::rows; }
 
+    /// Calls `use(first feature)` with each slice loaded.
     template <class Use>
     void for_slices(Range rows, size_t k, Use use) {
         for_pieces(features_, tiling_.slice_features, [&](Range features) {
             // A tile of one slice is still there from the prediction.
             if (rows.begin != loaded_row_ || features.size() < features_.size()) {
-                load(x_, rows, features);
+                load(x_, rows, features, Part::high);
             }
             loaded_row_ = rows.begin;
-            use(slice_, features.begin);
+            use(features.begin);
+            if (pass_.is_doubled() && has_remainders(x_, rows, features)) {
+                load(x_, rows, features, Part::low);
+                loaded_row_ = SIZE_MAX;
+                use(features.begin);
+            }
             worker_.progress(rows.size() * work_per_row(features.size(), k));
         });
     }
@@ -56,28 +69,35 @@ private:
         slice_.length = by_row() ? features.size() : rows.size();
     }
 
-    void load(const Dense& x, Range rows, Range features) {
+    void load(const Dense& x, Range rows, Range features, Part part) {
         if (tiling_.stride_in_place) {
             slice_.type = x.element.type;
             return set_slice(slice(x, rows, features).data, *tiling_.stride_in_place, rows,
                              features);
         }
-        const Dense part = slice(x, rows, features), lines = by_row() ? transposed(part) : part;
+        const Dense tile = slice(x, rows, features), lines = by_row() ? transposed(tile) : tile;
         Panel copy = make_panel(scratch_, lines.cols, lines.rows);
         if (by_row() && is_one_run(lines)) copy.stride = lines.rows;
-        copy_columns(lines, copy);
+        copy_columns(lines, copy, part);
         set_slice(copy.data, static_cast<ptrdiff_t>(copy.stride), rows, features);
     }
 
-    void load(const Table& x, Range rows, Range features) {
-        slice_.is_listed = tiling_.order != Tiling::Order::packed;
+    void load(const Table& x, Range rows, Range features, Part part) {
+        slice_.is_listed = tiling_.order != Tiling::Order::packed && part == Part::high;
         if (slice_.is_listed) {
             x.list_columns(rows, features, listed_, scratch_);
             return set_slice(static_cast<const void*>(listed_), 0, rows, features);
         }
         const Panel copy = make_panel(scratch_, features.size(), rows.size());
-        x.copy_columns(rows, features, copy);
+        x.copy_columns(rows, features, copy, part);
         set_slice(copy.data, static_cast<ptrdiff_t>(copy.stride), rows, features);
+    }
+
+    static bool has_remainders(const Dense& x, Range /*rows*/, Range /*features*/) {
+        return detail::has_remainders(x.element.type);
+    }
+    static bool has_remainders(const Table& x, Range rows, Range features) {
+        return x.has_remainders(rows, features);
     }
 
     static std::uintptr_t start_of_next(const Dense& x, Range rows) {
@@ -98,6 +118,7 @@ private:
 
     const Kernels& kernel_ = kernels();
     const Pass& pass_;
+    const Steps& steps_ = steps_in(pass_.precision);
     const Source& x_;
     Range features_;
     ConstPanel w_;
@@ -118,21 +139,34 @@ struct WideProducts {
     const Tiling& tiling;
     Worker& caller;
 
-    void predict(Range rows, Range models, Panel predictions) {
-        const size_t size = predictions.count * predictions.stride;
+    /// What a block of features adds.
+    struct Terms {
+        Addends predictions;
+        Addends sizes;
+
+        void merge(const Terms& other, Worker& worker) {
+            predictions.merge(other.predictions, worker);
+            sizes.merge(other.sizes, worker);
+        }
+    };
+
+    void predict(Range rows, Range models, Panel predictions, const Sample& sample) {
+        const size_t k = models.size();
         const auto predict_block = [&](size_t block, Worker& worker) {
-            Addends part(size);
+            Terms terms{{k, predictions.stride, pass.precision}, {1, k, Precision::plain}};
+            const Sample own{sample.rows, sample.weights, terms.sizes.panel().data};
             Buffer w_copy;
-            const Dense w = slice(pass.w, features_of(block), models);
-            DenseProducts products(pass, x, features_of(block), read_columns(w, w_copy), tiling,
-                                   worker);
-            const Panel out{part.values.data(), predictions.stride, predictions.count};
-            for_pieces(rows, tiling.tile_rows,
-                       [&](Range tile) { products.predict(tile, models, from(out, tile.begin)); });
-            return part;
+            const ConstPanel w = pass.read_w(features_of(block), models, w_copy);
+            DenseProducts products(pass, x, features_of(block), w, tiling, worker);
+            for_pieces(rows, tiling.tile_rows, [&](Range tile) {
+                products.predict(tile, models, from(terms.predictions.panel(), tile.begin), own);
+            });
+            return terms;
         };
-        const Addends all = reduce_blocks(blocks(rows), size, caller, predict_block);
-        std::copy_n(all.values.data(), size, predictions.data);
+        const Terms all =
+            reduce_blocks(blocks(rows), k * predictions.stride, caller, predict_block);
+        copy(all.predictions.panel(), rows.size(), predictions);
+        if (sample.sizes) std::copy_n(all.sizes.panel().data, k, sample.sizes);
     }
 
     void back_project(Range rows, Range models, ConstPanel residuals, Panel gradient) {
@@ -163,7 +197,7 @@ Sums sum_blocks(const Pass& pass, const Source& x, size_t n, const Tiling& tilin
     }
 
     Buffer w_copy;
-    const ConstPanel w = read_columns(pass.w, w_copy);
+    const ConstPanel w = pass.read_w({0, m}, {0, k}, w_copy);
 
     const auto sum_block = [&](size_t block, Worker& worker) {
         DenseProducts products(pass, x, {0, m}, w, tiling, worker);
@@ -178,7 +212,7 @@ Sums sum_blocks(const Pass& pass, const Source& x, size_t n, const Tiling& tilin
 }  // namespace
 
 Sums sum_all(const Pass& pass, const Dense& x, Worker& caller) {
-    return sum_blocks(pass, x, x.rows, plan_tiles(x, pass.w.cols), caller);
+    return sum_blocks(pass, x, x.rows, plan_tiles(x, pass.w.cols, pass.precision), caller);
 }
 
 Sums sum_all(const Pass& pass, const Columns& x, Worker& caller) {

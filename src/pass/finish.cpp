@@ -39,8 +39,16 @@ Penalties finish_features(const Sums& sums, double divisor, const Model& model, 
         if (gradient.size == 0) return;
 
         const Panel slopes = make_panel(scratch, models.size(), penalty.size);
-        result.is_valid &=
-            kernel.slopes(penalty, from(sums.gradient(), features.begin), 1 / divisor, slopes);
+        ConstPanel data = from(sums.gradient.panel(), features.begin);
+        if (data.low > 0) {  // rounded to one part
+            copy(data, penalty.size, slopes);
+            for (size_t c = 0; c < slopes.count; ++c) {
+                kernel.add(slopes.data + c * slopes.stride, penalty.size,
+                           data.data + data.low + c * data.stride);
+            }
+            data = as_const(slopes);
+        }
+        result.is_valid &= kernel.slopes(penalty, data, 1 / divisor, slopes);
         double* out = gradient.data + features.begin * k + models.begin;
         for (size_t c = 0; c < slopes.count; ++c) {
             const double* column = slopes.data + c * slopes.stride;

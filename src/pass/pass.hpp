@@ -2,13 +2,15 @@
 // gradient, back-projects the residual while the tile is still in cache. Each kind of matrix
 // supplies the first and the last step, as a class of products:
 //
-//   void predict(Range rows, Range models, Panel predictions)
+//   void predict(Range rows, Range models, Panel predictions, const Sample& sample)
 //       writes X[rows] w[:, models]
 //   void back_project(Range rows, Range models, ConstPanel residuals, Panel gradient)
 //       adds X[rows]' residuals to those columns of the gradient
 #pragma once
 
+#include "pass/sampling.hpp"
 #include "readers/dense.hpp"
+#include "readers/matrix.hpp"
 #include "ridgeloss/ridgeloss.hpp"
 #include "threads/blocks.hpp"
 
@@ -20,65 +22,105 @@ constexpr size_t max_pass_models = 256;
 struct Pass {
     const Data& data;
     Dense w;
-    const Dense* y;  ///< with one column or as many as w; null for a zero target
-    const double* intercepts;
+    const Dense* y;         ///< with one column or as many as w; null for a zero target
+    ConstPanel intercepts;  ///< a number for each model, with a low part if doubled
     double weight_scale;
     bool wants_gradient;
+    Precision precision = Precision::plain;
+    Sampling sampling{};
+    const Dense* w_lows = nullptr;  ///< in doubled precision, if w has two parts
+    /// If not null, it gets weight * residual for every row and model.
+    const Panel* residuals = nullptr;
+    bool is_w_zero = false;  ///< which saves the prediction
+
+    [[nodiscard]] bool is_doubled() const { return precision == Precision::doubled; }
+
+    /// Some features of some models, in the pass's precision.
+    [[nodiscard]] ConstPanel read_w(Range features, Range models, Buffer& scratch) const {
+        if (!is_doubled()) return read_columns(slice(w, features, models), scratch);
+        const Dense lows = w_lows ? slice(*w_lows, features, models) : Dense{};
+        return read_doubled(slice(w, features, models), w_lows ? &lows : nullptr, scratch);
+    }
 };
 
-/// One block's share of an array that is a sum over blocks.
-struct Addends {
-    Buffer values;
-
-    explicit Addends(size_t size) { values.zeros(size); }
-    void merge(const Addends& other, Worker& /*worker*/) {
-        kernels().add(values.data(), values.size(), other.values.data());
+/// One block's share of a panel that is a sum over blocks.
+class Addends {
+public:
+    Addends(size_t count, size_t stride, Precision precision)
+        : count_(count),
+          stride_(stride),
+          low_(precision == Precision::doubled ? count * stride : 0) {
+        if (count * stride > 0) values_.zeros(count * stride + low_);
     }
+
+    [[nodiscard]] Panel panel() { return {values_.data(), stride_, count_, low_}; }
+    [[nodiscard]] ConstPanel panel() const { return {values_.data(), stride_, count_, low_}; }
+
+    void merge(const Addends& other, Worker& /*worker*/) {
+        const auto add = low_ > 0 ? kernels().add_doubled : kernels().add;
+        add(values_.data(), count_ * stride_, other.values_.data());
+    }
+
+private:
+    Buffer values_;
+    size_t count_;
+    size_t stride_;
+    size_t low_;
 };
 
 /// What a set of rows contributes, before the division by the weight and before the penalty.
 struct Sums {
     Doubled weight{};
+    double sampled_weight = 0;
     BufferOf<ModelSums> models;
-    size_t features;  ///< in the gradient: 0 if there is none
-    Addends slopes;
+    Addends gradient;  ///< X' (weights * residuals), with a column for each model
 
-    Sums(size_t n_models, size_t n_features)
-        : features(n_features), slopes(n_features > 0 ? n_models * padded(n_features) : 0) {
-        models.zeros(n_models);
-    }
-
-    /// X' (weights * residuals), with a column for each model.
-    [[nodiscard]] Panel gradient() {
-        return {slopes.values.data(), padded(features), models.size()};
-    }
-    [[nodiscard]] ConstPanel gradient() const {
-        return {slopes.values.data(), padded(features), models.size()};
+    /// Without `features` there is no gradient.
+    Sums(const Pass& pass, size_t features)
+        : gradient(features > 0 ? pass.w.cols : 0, padded(features), pass.precision) {
+        models.zeros(pass.w.cols);
     }
 
     void merge(const Sums& other, Worker& worker) {
         weight += other.weight;
+        sampled_weight += other.sampled_weight;
         for (size_t c = 0; c < models.size(); ++c) {
-            models.data()[c].squares += other.models.data()[c].squares;
-            models.data()[c].residuals += other.models.data()[c].residuals;
+            ModelSums& ours = models.data()[c];
+            const ModelSums& theirs = other.models.data()[c];
+            ours.squares += theirs.squares;
+            ours.residuals += theirs.residuals;
+            ours.y_squares += theirs.y_squares;
+            ours.sampled_sizes += theirs.sampled_sizes;
         }
-        slopes.merge(other.slopes, worker);
+        gradient.merge(other.gradient, worker);
     }
+};
+
+/// Rows of a tile to look at for cancellation, if any. `predict` adds to their `sizes`.
+struct Sample {
+    Range rows;
+    const double* weights;  ///< of these rows
+    double* sizes;          ///< for each of the tile's models, as by Kernels::sizes
 };
 
 /// How many rows and models the three steps take at a time.
 struct Tile {
     size_t rows;
     size_t models = max_pass_models;
+    bool is_sampled = true;  ///< false where the rows cannot be looked at
 };
 
 /// The pass over one block of rows. The gradient has room for `features` numbers per model.
 template <class Products>
 Sums sum_rows(const Pass& pass, Products& products, Range block, Tile tile, size_t features) {
-    const Kernels& kernel = kernels();
     const Data& data = pass.data;
-    Sums sums(pass.w.cols, features);
-    Buffer scratch, y_copy, weight_copy, intercept_copy;
+    const Steps& steps = steps_in(pass.precision);
+    const bool keeps_residuals = pass.wants_gradient || pass.residuals;
+    Sums sums(pass, features);
+    Buffer scratch, y_copy, weight_copy, intercept_copy, sizes;
+    const auto weight_of = [](const double* weights, size_t count) {
+        return weights ? kernels().sum_of_weights(weights, count) : static_cast<double>(count);
+    };
 
     for_pieces(block, tile.rows, [&](Range rows) {
         TileRows in{rows.size(),
@@ -90,31 +132,62 @@ Sums sum_rows(const Pass& pass, Products& products, Range block, Tile tile, size
             in.intercept_column = read(data.compression->intercept_column, rows, intercept_copy);
         }
         ConstPanel y{};
-        if (pass.y) y = read_columns(slice(*pass.y, rows, {0, pass.y->cols}), y_copy);
+        if (pass.y) {
+            const Dense part = slice(*pass.y, rows, {0, pass.y->cols});
+            y = pass.is_doubled() ? read_doubled(part, nullptr, y_copy)
+                                  : read_columns(part, y_copy);
+        }
         if (y.count == 1) y.stride = 0;
+        Sample sample{tile.is_sampled ? pass.sampling.pick(rows) : Range{}, {}, {}};
+        const size_t sampled = sample.rows.size();
+        if (in.weights && sampled > 0)
+            sample.weights = in.weights + (sample.rows.begin - rows.begin);
 
         for_pieces({0, pass.w.cols}, tile.models, [&](Range models) {
-            const Panel values = make_panel(scratch, models.size(), rows.size());
-            products.predict(rows, models, values);
+            ModelSums* model_sums = sums.models.data() + models.begin;
+            const Panel values = make_panel(scratch, models.size(), rows.size(), pass.precision);
+            if (sampled > 0) sample.sizes = sizes.zeros(models.size());
+            if (pass.is_w_zero) {
+                clear(values);
+            } else {
+                products.predict(rows, models, values, sample);
+            }
+            for (size_t c = 0; c < (sampled > 0 ? models.size() : 0); ++c) {
+                model_sums[c].sampled_sizes += sample.sizes[c] * sample.sizes[c];
+            }
+
             in.y = select(y, models);
-            kernel.residuals(in, pass.intercepts + models.begin, values, pass.wants_gradient,
-                             sums.models.data() + models.begin);
+            steps.residuals(in, from(pass.intercepts, models.begin), values, keeps_residuals,
+                            model_sums);
+            if (pass.residuals) {
+                copy(as_const(values), rows.size(),
+                     from(select(*pass.residuals, models), rows.begin));
+            }
             if (pass.wants_gradient) {
-                products.back_project(rows, models, as_const(values), sums.gradient());
+                products.back_project(rows, models, as_const(values), sums.gradient.panel());
             }
         });
         // Last, when the weights are in cache.
-        sums.weight +=
-            in.weights ? kernel.sum_of_weights(in.weights, in.size) : static_cast<double>(in.size);
+        sums.weight += weight_of(in.weights, in.size);
+        if (sampled > 0) sums.sampled_weight += weight_of(sample.weights, sampled);
     });
     return sums;
 }
 
-/// The whole pass, for each kind of matrix, and how many models it should be given at once.
+/// The whole pass, for each kind of matrix, and how many models it should be given at once. `x` is
+/// that of the pass's data, or its first rows.
 Sums sum_all(const Pass& pass, const Dense& x, Worker& caller);
 Sums sum_all(const Pass& pass, const Columns& x, Worker& caller);
 Sums sum_all(const Pass& pass, const Sparse& x, Worker& caller);
+inline Sums sum_all(const Pass& pass, const Matrix& x, Worker& caller) {
+    return std::visit([&](const auto& kind) { return sum_all(pass, kind, caller); }, x);
+}
+
 size_t dense_pass_models(size_t n_features);
 size_t sparse_pass_models(const Sparse& x, size_t k);
+inline size_t pass_models(const Matrix& x, size_t k) {
+    const auto* sparse = std::get_if<Sparse>(&x);
+    return sparse ? sparse_pass_models(*sparse, k) : dense_pass_models(shape_of(x).cols);
+}
 
 }  // namespace ridgeloss::detail

@@ -1,5 +1,7 @@
 // The pass for CSR and CSC. Several models are interleaved, so that one entry of X updates a
 // whole vector of them.
+#include <cmath>
+
 #include "pass/pass.hpp"
 #include "readers/sparse.hpp"
 
@@ -28,99 +30,151 @@ std::vector<Range> plan_lines(const Sparse& x, size_t private_size, size_t step)
     return balanced_blocks(x, count, step);
 }
 
-/// Writes a matrix as rows of `width` numbers, which must be zero to begin with.
-void interleave(const Dense& models, size_t width, double* out) {
-    if (width == 1) return copy_columns(models, {out, models.rows, 1});
-    copy_columns(transposed(models), {out, width, models.rows});
+/// An interleaved panel has a column for each row or feature, which holds all models.
+Addends interleaved_zeros(size_t count, const Pass& pass) {
+    return {count == 0 ? 0 : padded(count), width_for(pass.w.cols), pass.precision};
 }
 
-void interleave(ConstPanel models, size_t rows, size_t width, double* out) {
-    const auto stride = static_cast<ptrdiff_t>(models.stride);
-    interleave(element_strided(models.data, rows, models.count, 1, stride), width, out);
+/// Where `out` is wider than the models, the rest must be zero to begin with.
+void interleave(ConstPanel models, size_t count, Panel out) {
+    if (out.stride == 1) return copy(models, count, out);
+    copy_columns(transposed(as_dense(models, count)), {out.data, out.stride, count});
+    if (out.low > 0) interleave(low_parts(models), count, low_parts(out));
 }
 
-void deinterleave(const double* rows, size_t count, size_t width, Panel models) {
-    const auto stride = static_cast<ptrdiff_t>(width);
-    copy_columns(element_strided(rows, count, models.count, stride, 1), models);
+void deinterleave(ConstPanel interleaved, size_t count, Panel models) {
+    interleaved.count = interleaved.stride == 1 ? 1 : count;
+    if (interleaved.stride == 1) return copy(interleaved, count, models);
+    copy_columns(transposed(as_dense(interleaved, models.count)), models);
+    if (models.low > 0) deinterleave(low_parts(interleaved), count, low_parts(models));
 }
 
-const double* read_interleaved(const Dense& w, Buffer& scratch) {
-    if (w.cols == 1) return read_columns(w, scratch).data;
-    interleave(w, width_for(w.cols), scratch.zeros(w.rows * width_for(w.cols)));
-    return scratch.data();
-}
-
-/// Room for `width` sums at each of `count` places. For one model it is a column of a Panel.
-Addends interleaved_zeros(size_t count, size_t width) {
-    return Addends(width == 1 ? padded(count) : count * width);
+/// One model as an interleaved panel.
+template <class T>
+PanelOf<T> as_interleaved(PanelOf<T> model) {
+    return {model.data, 1, 0, model.low};
 }
 
 /// Gives `sums` the gradient that is interleaved in `slopes`.
-void set_gradient(Sums& sums, Addends slopes, size_t features, size_t width) {
-    sums.features = features;
-    if (width == 1) {
-        sums.slopes = std::move(slopes);
+void set_gradient(Sums& sums, Addends slopes, const Pass& pass) {
+    if (pass.w.cols == 1) {
+        sums.gradient = std::move(slopes);
         return;
     }
-    const Panel gradient = make_panel(sums.slopes.values, sums.models.size(), features);
-    deinterleave(slopes.values.data(), features, width, gradient);
+    sums.gradient = Addends(pass.w.cols, padded(pass.w.rows), pass.precision);
+    deinterleave(std::as_const(slopes).panel(), pass.w.rows, sums.gradient.panel());
 }
 
-Addends combine_all(const Sparse& x, const double* coefficients, size_t width, Worker& caller) {
+/// A block's share of an interleaved product.
+struct Scattered {
+    Addends values;
+    Addends squares;  ///< of all terms, for each model, if the pass looks for cancellation
+
+    void merge(const Scattered& other, Worker& worker) {
+        values.merge(other.values, worker);
+        squares.merge(other.squares, worker);
+    }
+};
+
+Scattered combine_all(const Pass& pass, const Sparse& x, ConstPanel coefficients, Worker& caller) {
+    const size_t width = coefficients.stride;
+    const bool wants_squares = pass.sampling.is_on && !x.by_row;
     const auto blocks = plan_lines(x, line_length(x), 1);
     const auto combine = [&](size_t block, Worker& worker) {
-        Addends part = interleaved_zeros(line_length(x), width);
-        const Range lines = blocks[block];
-        SparseLines(x, worker).combine(lines, coefficients + lines.begin * width, width,
-                                       part.values.data());
+        Scattered part{interleaved_zeros(line_length(x), pass), {1, width, Precision::plain}};
+        SparseLines(x, pass.precision, worker)
+            .combine(blocks[block], select(coefficients, blocks[block]), part.values.panel(),
+                     Fetch::both, wants_squares ? part.squares.panel().data : nullptr);
         return part;
     };
     return reduce_blocks({blocks.size(), work_of(x, width)}, line_length(x) * width, caller,
                          combine);
 }
 
+/// CSC has no rows to sample, so their sizes are judged from the squares of all terms. A sum's
+/// error grows as the root of its length, and any row may be the one with the largest weight.
+void judge_sizes(const Pass& pass, const Sparse& x, const double* squares, Sums& sums) {
+    double heaviest = pass.data.sample_weight ? 0 : 1;
+    Buffer scratch;
+    for_pieces({0, pass.data.sample_weight ? x.rows : 0}, inline_column, [&](Range rows) {
+        const double* weights = read(pass.data.sample_weight, rows, scratch);
+        heaviest = std::max(heaviest, kernels().largest(weights, rows.size()));
+    });
+    const double length = static_cast<double>(x.values.size) / static_cast<double>(x.rows);
+    sums.sampled_weight = rounded(sums.weight);
+    for (size_t c = 0; c < pass.w.cols; ++c) {
+        sums.models.data()[c].sampled_sizes = heaviest * std::max(length / 2, 1.0) * squares[c];
+    }
+}
+
+/// As Kernels::sizes, for a slice of CSR that starts at row `first`.
+void add_sizes(const SparseSlice& x, size_t first, const Sample& sample, ConstPanel w, size_t k) {
+    const size_t begin = std::max(first, sample.rows.begin);
+    const size_t end = std::min(first + x.count, sample.rows.end);
+    for (size_t c = 0; c < k; ++c) {
+        double squares = 0;
+        for (size_t row = begin; row < end; ++row) {
+            double size = 0;
+            for (size_t e = x.bounds[row - first]; e < x.bounds[row - first + 1]; ++e) {
+                const size_t feature = std::min(index_at(x, e), x.index_limit - 1);
+                size += std::abs(x.values[e] * w.data[feature * w.stride + c]);
+            }
+            squares += (sample.weights ? sample.weights[row - sample.rows.begin] : 1) * size * size;
+        }
+        sample.sizes[c] += std::sqrt(squares);
+    }
+}
+
 /// For products that are made apart from the pass. It hands out predictions that were made
 /// beforehand, and keeps the residuals in their place.
 struct StoredProducts {
-    double* values;
-    size_t width;
+    Panel values;
 
-    void predict(Range rows, Range /*models*/, Panel predictions) const {
-        deinterleave(values + rows.begin * width, rows.size(), width, predictions);
+    void predict(Range rows, Range /*models*/, Panel predictions, const Sample& /*none*/) const {
+        deinterleave(as_const(select(values, rows)), rows.size(), predictions);
     }
     void back_project(Range rows, Range /*models*/, ConstPanel residuals, Panel /*unused*/) const {
-        interleave(residuals, rows.size(), width, values + rows.begin * width);
+        interleave(residuals, rows.size(), select(values, rows));
     }
 };
 
 class CsrProducts {
 public:
-    /// The residuals are back-projected into `slopes`, or go to `kept`. Either may be null.
-    CsrProducts(const Sparse& x, const double* w, size_t width, double* slopes,
+    /// The residuals go to `kept` if that is not null, and are else back-projected into `slopes`.
+    CsrProducts(const Pass& pass, const Sparse& x, ConstPanel w, Panel slopes,
                 const StoredProducts* kept, Worker& worker)
-        : lines_(x, worker), w_(w), width_(width), slopes_(slopes), kept_(kept) {}
+        : lines_(x, pass.precision, worker),
+          w_(w),
+          slopes_(slopes),
+          kept_(kept),
+          tile_(interleaved_zeros(w.stride == 1 ? 0 : inline_column, pass)) {}
 
-    void predict(Range rows, Range /*models*/, Panel predictions) {
-        double* out = width_ == 1 ? predictions.data : tile_.reserve(rows.size() * width_);
-        std::fill_n(out, rows.size() * width_, 0.0);
-        lines_.dots(rows, w_, width_, out, slopes_ ? Fetch::indices : Fetch::both);
-        if (width_ > 1) deinterleave(out, rows.size(), width_, predictions);
+    void predict(Range rows, Range /*models*/, Panel predictions, const Sample& sample) {
+        const auto look = [&](const SparseSlice& slice, size_t first) {
+            add_sizes(slice, first, sample, w_, predictions.count);
+        };
+        const bool is_one = w_.stride == 1;
+        const Panel out = is_one ? predictions : select(tile_.panel(), {0, rows.size()});
+        clear(out);
+        lines_.dots(rows, w_, is_one ? as_interleaved(out) : out,
+                    slopes_.count > 0 ? Fetch::indices : Fetch::both,
+                    sample.sizes ? std::ref(look) : SparseLines::Observer{});
+        if (!is_one) deinterleave(as_const(out), rows.size(), predictions);
     }
 
     void back_project(Range rows, Range models, ConstPanel residuals, Panel gradient) {
         if (kept_) return kept_->back_project(rows, models, residuals, gradient);
-        if (width_ > 1) interleave(residuals, rows.size(), width_, tile_.data());
-        const double* coefficients = width_ == 1 ? residuals.data : tile_.data();
-        lines_.combine(rows, coefficients, width_, slopes_, Fetch::values);
+        if (w_.stride > 1) interleave(residuals, rows.size(), tile_.panel());
+        lines_.combine(rows, w_.stride == 1 ? as_interleaved(residuals) : as_const(tile_.panel()),
+                       slopes_, Fetch::values);
     }
 
 private:
     SparseLines lines_;
-    const double* w_;
-    size_t width_;
-    double* slopes_;
+    ConstPanel w_;
+    Panel slopes_;
     const StoredProducts* kept_;
-    Buffer tile_;
+    Addends tile_;
 };
 
 /// A block's sums, with its gradient still interleaved.
@@ -134,61 +188,73 @@ struct CsrSums {
     }
 };
 
-Sums sum_csr(const Pass& pass, const Sparse& x, const double* w, size_t width, Worker& caller) {
+Sums sum_csr(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     // Where w and the gradients would push each other out of the cache, reading X twice is faster.
-    const bool afterwards = pass.wants_gradient && width == 1 && x.cols > size_t{1} << 17;
-    Buffer residuals;
-    const StoredProducts kept{residuals.reserve(afterwards ? x.rows : 0), width};
+    const bool afterwards = pass.wants_gradient && w.stride == 1 && x.cols > size_t{1} << 17;
+    Addends residuals = interleaved_zeros(afterwards ? x.rows : 0, pass);
+    const StoredProducts kept{residuals.panel()};
     const size_t features = pass.wants_gradient && !afterwards ? x.cols : 0;
 
     // About one slice, which stays in L1 for the back-projection.
     const size_t fitting = max_sparse_entries * x.rows / entries_and_lines(x);
-    const size_t tile_rows = std::clamp<size_t>(fitting, 1, inline_column);
-    const auto blocks = plan_lines(x, features, tile_rows);
+    const Tile tile{std::clamp<size_t>(fitting, 1, inline_column)};
+    const auto blocks = plan_lines(x, features, tile.rows);
     const auto sum_block = [&](size_t block, Worker& worker) {
-        Addends slopes = interleaved_zeros(features, width);
-        CsrProducts products(x, w, width, features > 0 ? slopes.values.data() : nullptr,
-                             afterwards ? &kept : nullptr, worker);
-        return CsrSums{sum_rows(pass, products, blocks[block], {tile_rows}, 0), std::move(slopes)};
+        Addends slopes = interleaved_zeros(features, pass);
+        CsrProducts products(pass, x, w, slopes.panel(), afterwards ? &kept : nullptr, worker);
+        return CsrSums{sum_rows(pass, products, blocks[block], tile, 0), std::move(slopes)};
     };
-    CsrSums all =
-        reduce_blocks({blocks.size(), work_of(x, width)}, features * width, caller, sum_block);
-    if (afterwards) all.slopes = combine_all(x, kept.values, width, caller);
-    if (pass.wants_gradient) set_gradient(all.sums, std::move(all.slopes), x.cols, width);
+    CsrSums all = reduce_blocks({blocks.size(), work_of(x, w.stride)}, features * w.stride, caller,
+                                sum_block);
+    if (afterwards) all.slopes = combine_all(pass, x, as_const(kept.values), caller).values;
+    if (pass.wants_gradient) set_gradient(all.sums, std::move(all.slopes), pass);
     return std::move(all.sums);
 }
 
 /// CSC cannot be read by rows, so it predicts before the pass and back-projects after it.
-Sums sum_csc(const Pass& pass, const Sparse& x, const double* w, size_t width, Worker& caller) {
-    Addends predictions = combine_all(x, w, width, caller);
-    const StoredProducts stored{predictions.values.data(), width};
+Sums sum_csc(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
+    Scattered predictions =
+        pass.is_w_zero ? Scattered{interleaved_zeros(x.rows, pass), {0, 0, Precision::plain}}
+                       : combine_all(pass, x, w, caller);
+    const StoredProducts stored{predictions.values.panel()};
 
     constexpr size_t block_rows = 128 * inline_column;
+    constexpr Tile tile{inline_column, max_pass_models, /*is_sampled=*/false};
     const auto sum_block = [&](size_t block, Worker& worker) {
-        worker.progress(4 * block_rows * width);
-        const Range rows = Range{0, x.rows}.piece(block, block_rows);
-        return sum_rows(pass, stored, rows, {inline_column}, 0);
+        worker.progress(4 * block_rows * w.stride);
+        return sum_rows(pass, stored, Range{0, x.rows}.piece(block, block_rows), tile, 0);
     };
     Sums sums =
-        reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * width}, 0, caller, sum_block);
+        reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * w.stride}, 0, caller, sum_block);
+    if (pass.sampling.is_on) judge_sizes(pass, x, predictions.squares.panel().data, sums);
     if (!pass.wants_gradient) return sums;
 
-    Addends slopes = interleaved_zeros(x.cols, width);
+    Addends slopes = interleaved_zeros(x.cols, pass);
     const auto blocks = plan_lines(x, 0, 1);
-    run_blocks({blocks.size(), work_of(x, width)}, caller, [&](size_t block, Worker& worker) {
-        double* out = slopes.values.data() + blocks[block].begin * width;
-        SparseLines(x, worker).dots(blocks[block], stored.values, width, out);
+    run_blocks({blocks.size(), work_of(x, w.stride)}, caller, [&](size_t block, Worker& worker) {
+        SparseLines(x, pass.precision, worker)
+            .dots(blocks[block], as_const(stored.values), select(slopes.panel(), blocks[block]));
     });
-    set_gradient(sums, std::move(slopes), x.cols, width);
+    set_gradient(sums, std::move(slopes), pass);
     return sums;
 }
 
 }  // namespace
 
 Sums sum_all(const Pass& pass, const Sparse& x, Worker& caller) {
-    Buffer w_copy;
-    const double* w = read_interleaved(pass.w, w_copy);
-    return (x.by_row ? sum_csr : sum_csc)(pass, x, w, width_for(pass.w.cols), caller);
+    const size_t m = pass.w.rows, k = pass.w.cols;
+    Buffer scratch;
+    Addends interleaved = interleaved_zeros(k == 1 ? 0 : m, pass);
+    ConstPanel w = as_const(interleaved.panel());
+    if (k == 1) {
+        if (!pass.is_w_zero) w = as_interleaved(pass.read_w({0, m}, {0, 1}, scratch));
+    } else {
+        for_pieces({0, m}, inline_column, [&](Range features) {
+            interleave(pass.read_w(features, {0, k}, scratch), features.size(),
+                       select(interleaved.panel(), features));
+        });
+    }
+    return (x.by_row ? sum_csr : sum_csc)(pass, x, w, caller);
 }
 
 size_t sparse_pass_models(const Sparse& x, size_t k) {

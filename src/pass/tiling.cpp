@@ -83,13 +83,16 @@ void plan_blocks(Tiling& tiling, size_t n, size_t m, size_t k) {
 
 }  // namespace
 
-Tiling plan_tiles(const Dense& x, size_t k) {
+Tiling plan_tiles(const Dense& x, size_t k, Precision precision) {
     const size_t n = x.rows, m = x.cols;
-    const auto row_stride = stride_in_place(transposed(x));
+    const bool is_readable = precision == Precision::plain || x.element.type == Type::float64;
+    const auto row_stride = is_readable ? stride_in_place(transposed(x)) : std::nullopt;
     const bool in_place = row_stride.has_value();
-    Tiling tiling = suits_rows(x, in_place, k) ? by_rows(x, in_place) : across_rows(n, m, k);
+    Tiling tiling = suits_rows(x, in_place, precision == Precision::plain ? k : 1)
+                        ? by_rows(x, in_place)
+                        : across_rows(n, m, k);
     if (tiling.order == Order::rows) tiling.stride_in_place = row_stride;
-    if (tiling.order == Order::columns) tiling.stride_in_place = stride_in_place(x);
+    if (tiling.order == Order::columns && is_readable) tiling.stride_in_place = stride_in_place(x);
     plan_blocks(tiling, n, m, k);
     return tiling;
 }

@@ -2,18 +2,24 @@
 
 namespace ridgeloss::detail {
 
-void copy_columns(const Dense& x, Panel out) {
-    const Kernels& kernel = kernels();
+void copy_columns(const Dense& x, Panel out, Part part) {
     if (x.rows == 0) return;
     if (out.stride == x.rows && is_one_run(x)) {
-        return kernel.widen({x.data, x.rows * x.cols, x.row_byte_stride, x.element}, out.data);
+        return widen({x.data, x.rows * x.cols, x.row_byte_stride, x.element}, part, out.data);
     }
-    if (x.cols > 1) {
+    if (x.cols > 1 && part == Part::high) {
         if (const auto stride = stride_in_place(transposed(x))) {
-            return kernel.transpose({x.element.type, x.data, *stride, x.rows, x.cols}, out);
+            return kernels().transpose({x.element.type, x.data, *stride, x.rows, x.cols}, out);
         }
     }
-    for (size_t j = 0; j < x.cols; ++j) kernel.widen(column(x, j), out.data + j * out.stride);
+    for (size_t j = 0; j < x.cols; ++j) widen(column(x, j), part, out.data + j * out.stride);
+}
+
+ConstPanel read_doubled(const Dense& x, const Dense* lows, Buffer& scratch) {
+    const Panel copy = make_panel(scratch, x.cols, x.rows, Precision::doubled);
+    copy_columns(x, copy);
+    copy_columns(lows ? *lows : x, low_parts(copy), lows ? Part::high : Part::low);
+    return as_const(copy);
 }
 
 }  // namespace ridgeloss::detail

@@ -33,6 +33,19 @@ constexpr bool is_read_in_place(Type type) {
            type == Type::int32;
 }
 
+/// Whether a double may not hold all of it.
+constexpr bool has_remainders(Type type) {
+    return type == Type::int64 || type == Type::uint64 || type == Type::long_double;
+}
+
+inline void widen(const Vector& values, Part part, double* out) {
+    (part == Part::high ? kernels().widen : kernels().widen_remainders)(values, out);
+}
+
+inline const Steps& steps_in(Precision precision) {
+    return precision == Precision::plain ? kernels().plain : kernels().doubled;
+}
+
 /// On integers, since a matrix without columns may be a null pointer and still have rows.
 inline const void* advance(const void* data, size_t count, ptrdiff_t byte_stride) {
     const auto address = reinterpret_cast<std::uintptr_t>(data);
@@ -106,16 +119,18 @@ inline DenseSlice as_slice(ConstPanel panel, size_t length) {
     return {Type::float64, panel.data, static_cast<ptrdiff_t>(panel.stride), panel.count, length};
 }
 
-inline ConstPanel as_const(Panel panel) { return {panel.data, panel.stride, panel.count}; }
+inline ConstPanel as_const(Panel panel) {
+    return {panel.data, panel.stride, panel.count, panel.low};
+}
 
 template <class T>
 PanelOf<T> from(PanelOf<T> panel, size_t offset) {
-    return {panel.data + offset, panel.stride, panel.count};
+    return {panel.data + offset, panel.stride, panel.count, panel.low};
 }
 
 template <class T>
 PanelOf<T> select(PanelOf<T> panel, Range which) {
-    return {panel.data + which.begin * panel.stride, panel.stride, which.size()};
+    return {panel.data + which.begin * panel.stride, panel.stride, which.size(), panel.low};
 }
 
 /// A stride for columns of `length`: an odd number of cache lines, so that the same place in
@@ -126,13 +141,38 @@ constexpr size_t padded(size_t length) { return (divide_up(length, max_lanes) | 
 constexpr size_t inline_column = Buffer::inline_size - max_lanes;
 static_assert(padded(inline_column) <= Buffer::inline_size);
 
-inline Panel make_panel(Buffer& buffer, size_t count, size_t length) {
-    return {buffer.reserve(count * padded(length)), padded(length), count};
+template <class T>
+PanelOf<T> low_parts(PanelOf<T> panel) {
+    return {panel.data + panel.low, panel.stride, panel.count};
+}
+
+inline Dense as_dense(ConstPanel panel, size_t length) {
+    return element_strided(panel.data, length, panel.count, 1,
+                           static_cast<ptrdiff_t>(panel.stride));
+}
+
+inline Panel make_panel(Buffer& buffer, size_t count, size_t length,
+                        Precision precision = Precision::plain) {
+    const size_t size = count * padded(length), low = precision == Precision::doubled ? size : 0;
+    return {buffer.reserve(size + low), padded(length), count, low};
+}
+
+/// Of whole columns, with their padding.
+inline void clear(Panel panel) {
+    std::fill_n(panel.data, panel.count * panel.stride, 0.0);
+    if (panel.low > 0) clear(low_parts(panel));
+}
+
+inline void copy(ConstPanel source, size_t length, Panel out) {
+    for (size_t c = 0; c < source.count; ++c) {
+        std::copy_n(source.data + c * source.stride, length, out.data + c * out.stride);
+    }
+    if (source.low > 0 && out.low > 0) copy(low_parts(source), length, low_parts(out));
 }
 
 /// Converts the columns of `x` into `out`. May write up to max_lanes - 1 numbers past
 /// the end of each.
-void copy_columns(const Dense& x, Panel out);
+void copy_columns(const Dense& x, Panel out, Part part = Part::high);
 
 /// The columns as doubles: in place, or else copied into `scratch`.
 inline ConstPanel read_columns(const Dense& x, Buffer& scratch) {
@@ -144,6 +184,9 @@ inline ConstPanel read_columns(const Dense& x, Buffer& scratch) {
     copy_columns(x, copy);
     return as_const(copy);
 }
+
+/// In doubled precision the low parts are `lows` if given, and else what the high parts leave.
+ConstPanel read_doubled(const Dense& x, const Dense* lows, Buffer& scratch);
 
 inline double value_at(const Vector& v, size_t i) {
     if (has_columns_of<double>(v)) return static_cast<const double*>(v.data)[i];

@@ -76,7 +76,11 @@ std::vector<Range> balanced_blocks(const Sparse& x, size_t count, size_t step) {
     return blocks;
 }
 
-SparseLines::SparseLines(const Sparse& x, Worker& worker) : x_(x), worker_(worker) {
+SparseLines::SparseLines(const Sparse& x, Precision precision, Worker& worker)
+    : x_(x),
+      steps_(steps_in(precision)),
+      adds_remainders_(precision == Precision::doubled && has_remainders(x.values.element.type)),
+      worker_(worker) {
     slice_.has_wide_indices = size_of(x.indices.element) == 8;
     slice_.index_limit = line_length(x);
     if (x.indices.element.type == Type::int32) {  // read as unsigned, a negative one is this large
@@ -107,17 +111,25 @@ size_t SparseLines::load(Range lines, size_t begin) {
     return complete;
 }
 
-/// Calls `use(first line, counted from lines.begin)` with each slice loaded.
+/// Calls `use(slice, its first line counted from lines.begin)` for each slice.
 template <class Use>
-void SparseLines::for_slices(Range lines, size_t width, Use use) {
+void SparseLines::for_slices(Range lines, size_t width, const Observer& observe, Use use) {
     // A tile of one slice is still there from the prediction.
     const bool is_loaded = lines.begin == loaded_.begin && lines.end == loaded_.end;
     size_t begin = index_at(x_.offsets, lines.begin), most = lines.size();
     for (size_t line = lines.begin; line < lines.end;) {
         const size_t complete =
             is_loaded ? lines.size() : load({line, std::min(lines.end, line + most)}, begin);
-        if (!use(line - lines.begin)) report_fault(x_);
+        if (!use(slice_, line - lines.begin)) report_fault(x_);
         const size_t entries = bounds_[slice_.count];
+        if (adds_remainders_) {
+            SparseSlice rest = slice_;
+            rest.values = remainders_.reserve(entries);
+            const size_t first = x_.indices.size - slice_.stored_indices;
+            widen(slice(x_.values, {first, first + entries}), Part::low, remainders_.data());
+            if (!use(rest, line - lines.begin)) report_fault(x_);
+        }
+        if (observe) observe(slice_, line);
         worker_.progress(8 * (entries + slice_.count) * divide_up(width, max_lanes));
         loaded_ = {line, begin == index_at(x_.offsets, line) ? line + complete : line};
         line += complete;
@@ -126,18 +138,19 @@ void SparseLines::for_slices(Range lines, size_t width, Use use) {
     }
 }
 
-void SparseLines::dots(Range lines, const double* vectors, size_t width, double* out, Fetch fetch) {
+void SparseLines::dots(Range lines, ConstPanel vectors, Panel out, Fetch fetch,
+                       const Observer& observe) {
     slice_.fetch = fetch;
-    for_slices(lines, width, [&](size_t line) {
-        return kernels().sparse_dots(slice_, vectors, width, out + line * width);
+    for_slices(lines, out.stride, observe, [&](const SparseSlice& part, size_t line) {
+        return steps_.sparse_dots(part, vectors, from(out, line * out.stride));
     });
 }
 
-void SparseLines::combine(Range lines, const double* coefficients, size_t width, double* out,
-                          Fetch fetch) {
+void SparseLines::combine(Range lines, ConstPanel coefficients, Panel out, Fetch fetch,
+                          double* squares) {
     slice_.fetch = fetch;
-    for_slices(lines, width, [&](size_t line) {
-        return kernels().sparse_combine(slice_, coefficients + line * width, width, out);
+    for_slices(lines, out.stride, {}, [&](const SparseSlice& part, size_t line) {
+        return steps_.sparse_combine(part, from(coefficients, line * out.stride), out, squares);
     });
 }
 

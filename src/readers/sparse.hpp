@@ -21,6 +21,13 @@ inline size_t index_at(const Vector& v, size_t i) {
     }
 }
 
+/// The index of a slice's entry, which is not checked.
+inline size_t index_at(const SparseSlice& x, size_t entry) {
+    return x.has_wide_indices
+               ? static_cast<size_t>(static_cast<const std::uint64_t*>(x.indices)[entry])
+               : static_cast<const std::uint32_t*>(x.indices)[entry];
+}
+
 /// Throws std::invalid_argument for the first fault in the offsets or indices, if there is one.
 void check_structure(const Sparse& x);
 
@@ -30,29 +37,33 @@ std::vector<Range> balanced_blocks(const Sparse& x, size_t count, size_t step);
 /// Cuts lines into slices that the kernels can take. A long line spans several.
 class SparseLines {
 public:
-    SparseLines(const Sparse& x, Worker& worker);
+    /// Sees a slice after its product, while it is in cache, and the number of its first line.
+    using Observer = std::function<void(const SparseSlice& slice, size_t line)>;
+
+    SparseLines(const Sparse& x, Precision precision, Worker& worker);
     SparseLines(const SparseLines&) = delete;
     SparseLines& operator=(const SparseLines&) = delete;
 
-    /// The products of Kernels, with `width` interleaved models. The side that has a number per
-    /// line starts at `lines.begin`.
-    void dots(Range lines, const double* vectors, size_t width, double* out,
-              Fetch fetch = Fetch::both);
-    void combine(Range lines, const double* coefficients, size_t width, double* out,
-                 Fetch fetch = Fetch::both);
+    /// The products of Steps. The side that has a column per line starts at `lines.begin`.
+    void dots(Range lines, ConstPanel vectors, Panel out, Fetch fetch = Fetch::both,
+              const Observer& observe = {});
+    void combine(Range lines, ConstPanel coefficients, Panel out, Fetch fetch = Fetch::both,
+                 double* squares = nullptr);
 
 private:
     template <class Use>
-    void for_slices(Range lines, size_t width, Use use);
+    void for_slices(Range lines, size_t width, const Observer& observe, Use use);
     /// Loads some of `lines`, from entry `begin` on. Returns how many of them are complete.
     size_t load(Range lines, size_t begin);
 
     const Sparse& x_;
+    const Steps& steps_;
+    bool adds_remainders_;
     Worker& worker_;
     Range loaded_{};  // the lines that slice_ holds in full
     SparseSlice slice_{};
     size_t bounds_[max_sparse_lines + 1];
-    Buffer values_;
+    Buffer values_, remainders_;
 };
 
 /// Gives any range of rows as a dense tile.

@@ -23,20 +23,29 @@ Vector Table::piece(size_t batch, size_t col, Range rows) const {
     return slice(whole, {rows.begin - start, std::min(whole.size, rows.end - start)});
 }
 
-void Table::copy_column(size_t batch, size_t col, Range rows, double* out) const {
+void Table::copy_column(size_t batch, size_t col, Range rows, double* out, Part part) const {
     for (; rows.size() > 0; ++batch) {
         const Vector values = piece(batch, col, rows);
-        kernels().widen(values, out);
+        widen(values, part, out);
         out += values.size;
         rows.begin += values.size;
     }
 }
 
-void Table::copy_columns(Range rows, Range cols, Panel out) const {
+void Table::copy_columns(Range rows, Range cols, Panel out, Part part) const {
     const size_t batch = batch_of(rows.begin);
     for (size_t j = 0; j < cols.size(); ++j) {
-        copy_column(batch, cols.begin + j, rows, out.data + j * out.stride);
+        copy_column(batch, cols.begin + j, rows, out.data + j * out.stride, part);
     }
+}
+
+bool Table::has_remainders(Range rows, Range cols) const {
+    for (size_t batch = batch_of(rows.begin); batch <= batch_of(rows.end - 1); ++batch) {
+        for (size_t col = cols.begin; col < cols.end; ++col) {
+            if (detail::has_remainders(x_.columns[batch * x_.cols + col].element.type)) return true;
+        }
+    }
+    return false;
 }
 
 void Table::list_columns(Range rows, Range cols, const double** lines, Buffer& scratch) const {
@@ -47,7 +56,7 @@ void Table::list_columns(Range rows, Range cols, const double** lines, Buffer& s
             lines[j] = static_cast<const double*>(values.data);
         } else {
             const Panel copies = make_panel(scratch, cols.size(), rows.size());
-            copy_column(batch, cols.begin + j, rows, copies.data + j * copies.stride);
+            copy_column(batch, cols.begin + j, rows, copies.data + j * copies.stride, Part::high);
             lines[j] = copies.data + j * copies.stride;
         }
     }

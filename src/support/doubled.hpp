@@ -33,6 +33,17 @@ static inline void operator+=(DoubledOf<T>& total, DoubledOf<T> term) {
 }
 
 template <class T>
+static inline DoubledOf<T> operator+(DoubledOf<T> a, DoubledOf<T> b) {
+    a += b;
+    return a;
+}
+
+template <class T>
+static inline DoubledOf<T> operator-(DoubledOf<T> a, DoubledOf<T> b) {
+    return a + DoubledOf<T>{-b.high, -b.low};
+}
+
+template <class T>
 static inline T rounded(DoubledOf<T> x) {
     return x.high + x.low;
 }

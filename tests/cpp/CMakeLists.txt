@@ -1,4 +1,4 @@
-set(sources test_errors.cpp test_execution.cpp test_results.cpp main.cpp)
+set(sources test_cancellation.cpp test_errors.cpp test_execution.cpp test_results.cpp main.cpp)
 add_library(ridgeloss_test_objects OBJECT ${sources})
 target_link_libraries(ridgeloss_test_objects PUBLIC ridgeloss::ridgeloss Threads::Threads)
 

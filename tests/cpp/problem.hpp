@@ -95,6 +95,19 @@ struct Problem {
                 rl::csc(csc.values, csc.indices, csc.offsets, n, m)};
     }
 
+    /// Calls `test(x)` for each layout, as a named case.
+    template <class Test>
+    void in_every_layout(Test test) const {
+        const char* names[] = {"rows", "columns", "float columns", "int8 rows", "table",
+                               "CSR",  "CSC"};
+        const std::vector<rl::Matrix> all = layouts();
+        for (size_t i = 0; i < all.size(); ++i) {
+            const Case named(std::to_string(n) + " x " + std::to_string(m) + ", " +
+                             std::to_string(k) + " models, " + names[i]);
+            test(all[i]);
+        }
+    }
+
     [[nodiscard]] rl::Data data(const rl::Matrix& x) const {
         return {x, rl::row_major(y.data(), n, k), weights};
     }

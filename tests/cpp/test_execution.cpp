@@ -40,7 +40,7 @@ TEST(a_tiny_call_allocates_nothing) {
 
 TEST(the_same_bits_for_any_thread_count) {
     for (const Problem& p : {Problem(30011, 5, 1), Problem(2100, 60, 7), Problem(9, 17001, 2)}) {
-        for (const rl::Matrix& x : p.layouts()) {
+        p.in_every_layout([&](const rl::Matrix& x) {
             const Results alone = p.evaluate(p.data(x));
             const Numbers factor = rl::compress({p.data(x)}).values;
             CHECK(close(alone, p.expected()));
@@ -48,7 +48,7 @@ TEST(the_same_bits_for_any_thread_count) {
                 CHECK(p.evaluate(p.data(x), {threads}) == alone);
                 CHECK(rl::compress({p.data(x)}, {threads}).values == factor);
             }
-        }
+        });
     }
 }
 

@@ -46,9 +46,11 @@ TEST(every_small_shape_in_every_layout) {
             for (const size_t k : {1, 2, 3, 5, 10, 17}) {
                 const Problem p(n, m, k);
                 const Results expected = p.expected();
-                for (const rl::Matrix& x : p.layouts()) {
-                    CHECK(close(p.evaluate(p.data(x)), expected));
-                }
+                p.in_every_layout([&](const rl::Matrix& x) {
+                    const Results actual = p.evaluate(p.data(x));
+                    CHECK(close(actual.loss, expected.loss));
+                    CHECK(close(actual.gradient, expected.gradient));
+                });
             }
         }
     }
@@ -58,7 +60,7 @@ TEST(compression_keeps_the_loss) {
     for (const size_t n : {1, 9, 70, 1100}) {
         for (const size_t m : {0, 3, 7, 8, 57}) {
             const Problem p(n, m, 1 + m % 4);
-            for (const rl::Matrix& x : p.layouts()) {
+            p.in_every_layout([&](const rl::Matrix& x) {
                 const rl::Compressed once = rl::compress({p.data(x)});
                 CHECK(once.rows == std::min(n, m + 2));
                 CHECK(close(p.evaluate(once.data()), p.expected()));
@@ -66,7 +68,7 @@ TEST(compression_keeps_the_loss) {
                 const rl::Compressed thrice = rl::compress({once.data(), p.data(x), p.data(x)});
                 CHECK(close({thrice.total_weight}, {3 * once.total_weight}));
                 CHECK(close(p.evaluate(thrice.data()), p.expected()));
-            }
+            });
         }
     }
 }

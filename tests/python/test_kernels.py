@@ -44,7 +44,10 @@ def test_dtypes_and_layouts(dtype, n, m, k):
 @pytest.mark.parametrize("dtype", [d for d in DTYPES if d.kind in "iu"], ids=str)
 def test_extreme_integers(dtype):
     values = np.tile(np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype), 20)
-    assert ridge_loss(values[:, None], [1], values.astype(float), 0, decimals=None) == 0
+    assert ridge_loss(values[:, None], [1], values, 0, decimals=None) == 0
+    rounded_by = int(float(values[1])) - int(values[1])  # 1 for the largest of 64 bits
+    loss = ridge_loss(values[:, None], [1], values.astype(float), 0, decimals=None)
+    assert loss == rounded_by**2 / 2
 
 
 def test_every_float16():

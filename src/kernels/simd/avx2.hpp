@@ -8,6 +8,7 @@ namespace ridgeloss::detail {
 namespace {
 
 constexpr size_t lanes = 4;
+constexpr bool has_fused_fma = true;
 constexpr size_t registers = 16;
 
 struct Vec {
@@ -75,12 +76,36 @@ RIDGELOSS_INLINE Vec operator+(Vec a, Vec b) { return {_mm256_add_pd(a.v, b.v)};
 RIDGELOSS_INLINE Vec operator-(Vec a, Vec b) { return {_mm256_sub_pd(a.v, b.v)}; }
 RIDGELOSS_INLINE Vec operator*(Vec a, Vec b) { return {_mm256_mul_pd(a.v, b.v)}; }
 RIDGELOSS_INLINE Vec fma(Vec a, Vec b, Vec c) { return {_mm256_fmadd_pd(a.v, b.v, c.v)}; }
+RIDGELOSS_INLINE double fma(double a, double b, double c) { return ::fma(a, b, c); }
+RIDGELOSS_INLINE Vec operator-(Vec a) {
+#ifdef __GNUC__
+    return {-a.v};  // which folds into an fma
+#else
+    return {_mm256_xor_pd(a.v, splat(-0.0).v)};
+#endif
+}
+RIDGELOSS_INLINE Vec abs(Vec a) { return {_mm256_andnot_pd(splat(-0.0).v, a.v)}; }
 RIDGELOSS_INLINE Vec min(Vec a, Vec b) { return {_mm256_min_pd(a.v, b.v)}; }
 
 RIDGELOSS_INLINE double sum(Vec a) {
     const __m128d half = _mm_add_pd(_mm256_castpd256_pd128(a.v), _mm256_extractf128_pd(a.v, 1));
     return _mm_cvtsd_f64(_mm_add_sd(half, _mm_unpackhi_pd(half, half)));
 }
+
+constexpr size_t single_lanes = 2 * lanes;
+struct Singles {
+    __m256 v;
+};
+RIDGELOSS_INLINE Singles load_singles(const float* p) { return {_mm256_loadu_ps(p)}; }
+RIDGELOSS_INLINE Singles splat_singles(float x) { return {_mm256_set1_ps(x)}; }
+RIDGELOSS_INLINE Singles fma(Singles a, Singles b, Singles c) {
+    return {_mm256_fmadd_ps(a.v, b.v, c.v)};
+}
+RIDGELOSS_INLINE Vec widened(Singles a, size_t half) {
+    return {
+        _mm256_cvtps_pd(half == 0 ? _mm256_castps256_ps128(a.v) : _mm256_extractf128_ps(a.v, 1))};
+}
+RIDGELOSS_INLINE void store(float* p, Vec a) { _mm_storeu_ps(p, _mm256_cvtpd_ps(a.v)); }
 
 /// Deals the lanes of a and b out again, singly or in pairs: the even ones to a, the odd ones to b.
 template <size_t Group>

@@ -12,6 +12,7 @@ namespace ridgeloss::detail {
 namespace {
 
 constexpr size_t lanes = 8;
+constexpr bool has_fused_fma = true;
 constexpr size_t registers = 32;
 
 struct Vec {
@@ -60,8 +61,32 @@ RIDGELOSS_INLINE Vec operator+(Vec a, Vec b) { return {_mm512_add_pd(a.v, b.v)};
 RIDGELOSS_INLINE Vec operator-(Vec a, Vec b) { return {_mm512_sub_pd(a.v, b.v)}; }
 RIDGELOSS_INLINE Vec operator*(Vec a, Vec b) { return {_mm512_mul_pd(a.v, b.v)}; }
 RIDGELOSS_INLINE Vec fma(Vec a, Vec b, Vec c) { return {_mm512_fmadd_pd(a.v, b.v, c.v)}; }
+RIDGELOSS_INLINE double fma(double a, double b, double c) { return ::fma(a, b, c); }
+RIDGELOSS_INLINE Vec operator-(Vec a) {
+#ifdef __GNUC__
+    return {-a.v};  // which folds into an fma
+#else
+    return {_mm512_xor_pd(a.v, splat(-0.0).v)};
+#endif
+}
+RIDGELOSS_INLINE Vec abs(Vec a) { return {_mm512_andnot_pd(splat(-0.0).v, a.v)}; }
 RIDGELOSS_INLINE Vec min(Vec a, Vec b) { return {_mm512_min_pd(a.v, b.v)}; }
 RIDGELOSS_INLINE double sum(Vec a) { return _mm512_reduce_add_pd(a.v); }
+
+constexpr size_t single_lanes = 2 * lanes;
+struct Singles {
+    __m512 v;
+};
+RIDGELOSS_INLINE Singles load_singles(const float* p) { return {_mm512_loadu_ps(p)}; }
+RIDGELOSS_INLINE Singles splat_singles(float x) { return {_mm512_set1_ps(x)}; }
+RIDGELOSS_INLINE Singles fma(Singles a, Singles b, Singles c) {
+    return {_mm512_fmadd_ps(a.v, b.v, c.v)};
+}
+RIDGELOSS_INLINE Vec widened(Singles a, size_t half) {
+    return {
+        _mm512_cvtps_pd(half == 0 ? _mm512_castps512_ps256(a.v) : _mm512_extractf32x8_ps(a.v, 1))};
+}
+RIDGELOSS_INLINE void store(float* p, Vec a) { _mm256_storeu_ps(p, _mm512_cvtpd_ps(a.v)); }
 
 /// Deals the lanes of a and b out again, singly or in pairs: the even ones to a, the odd ones to b.
 template <size_t Group>

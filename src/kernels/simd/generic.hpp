@@ -16,6 +16,12 @@ constexpr size_t registers = 32;
 constexpr size_t registers = 16;
 #endif
 
+#if defined(__FP_FAST_FMA) || defined(__ARM_FEATURE_FMA)
+constexpr bool has_fused_fma = true;
+#else
+constexpr bool has_fused_fma = false;
+#endif
+
 #if defined(__GNUC__) && !defined(RIDGELOSS_PLAIN_VECTORS)
 using Vec = double __attribute__((vector_size(lanes * sizeof(double))));
 #else
@@ -45,6 +51,9 @@ RIDGELOSS_INLINE Vec operator+(Vec a, Vec b) {
 RIDGELOSS_INLINE Vec operator-(Vec a, Vec b) {
     return generate([&](size_t i) { return a[i] - b[i]; });
 }
+RIDGELOSS_INLINE Vec operator-(Vec a) {
+    return generate([&](size_t i) { return -a[i]; });
+}
 RIDGELOSS_INLINE Vec operator*(Vec a, Vec b) {
     return generate([&](size_t i) { return a[i] * b[i]; });
 }
@@ -62,14 +71,31 @@ template <class T>
 RIDGELOSS_INLINE Vec load(const T* p, Mask m) {
     return generate([&](size_t i) { return i < m.count ? static_cast<double>(p[i]) : 0.0; });
 }
-RIDGELOSS_INLINE void store(double* p, Vec a) {
+template <class T>
+RIDGELOSS_INLINE void store(T* p, Vec a) {
     RIDGELOSS_UNROLL
-    for (size_t i = 0; i < lanes; ++i) p[i] = a[i];
+    for (size_t i = 0; i < lanes; ++i) p[i] = static_cast<T>(a[i]);
 }
-RIDGELOSS_INLINE Vec fma(Vec a, Vec b, Vec c) { return a * b + c; }
+RIDGELOSS_INLINE double fma(double a, double b, double c) {
+    return has_fused_fma ? ::fma(a, b, c) : a * b + c;
+}
+RIDGELOSS_INLINE Vec fma(Vec a, Vec b, Vec c) {
+    if constexpr (!has_fused_fma) return a * b + c;
+    return generate([&](size_t i) { return fma(a[i], b[i], c[i]); });
+}
+RIDGELOSS_INLINE Vec abs(Vec a) {
+    return generate([&](size_t i) { return ::fabs(a[i]); });
+}
 RIDGELOSS_INLINE Vec min(Vec a, Vec b) {
     return generate([&](size_t i) { return a[i] < b[i] ? a[i] : b[i]; });
 }
+
+// Floats are only stored here, and computed on as doubles.
+constexpr size_t single_lanes = lanes;
+using Singles = Vec;
+RIDGELOSS_INLINE Singles load_singles(const float* p) { return load(p); }
+RIDGELOSS_INLINE Singles splat_singles(float x) { return splat(x); }
+RIDGELOSS_INLINE Vec widened(Singles a, size_t /*half*/) { return a; }
 
 RIDGELOSS_INLINE double sum(Vec a) {
     double total = a[0];

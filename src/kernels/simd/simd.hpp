@@ -1,12 +1,16 @@
 // Vec, a register of `lanes` doubles: the only place with intrinsics. Each form provides
 //
 //   splat, load (of double, float or an integer of up to 32 bits; whole or masked),
-//  , store, + - *, fma, min
+//  , store, + - *, fma, abs, min
+//   has_fused_fma    whether fma, of Vecs and of doubles, rounds only once
 //   first_lanes(n)   a Mask for loading the first n > 0 lanes; the others are zero and are not read
 //   sum(v)           the sum of the lanes
 //   sums(v)          a Vec whose lane i is sum(v[i])
 //   transpose(v)     of `lanes` Vecs, in place
+//   Singles          `single_lanes` floats: load_singles, splat_singles, fma, widened(v, half)
 #pragma once
+
+#include <math.h>  // NOLINT(modernize-deprecated-headers): C's functions, which are not inline
 
 #include "kernels/kernels.hpp"
 

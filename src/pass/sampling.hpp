@@ -1,0 +1,42 @@
+// Which rows are looked at for cancellation.
+#pragma once
+
+#include <cstdint>
+
+#include "readers/matrix.hpp"
+
+namespace ridgeloss::detail {
+
+struct Sampling {
+    /// One in 2^shift is looked at, unless `is_on` is false.
+    bool is_on = false;
+    unsigned shift = 0;
+
+    /// All of a small X, and at least 8 rows and one part in 64 of any.
+    static Sampling of(const Matrix& x) {
+        const size_t numbers = numbers_in(x), rows = shape_of(x).rows;
+        unsigned shift = 0;
+        while (shift < 6 && numbers >> shift > 1024 && rows >> shift >= 16) ++shift;
+        return {true, shift};
+    }
+
+    /// Consecutive rows of a tile. A few are not worth the call, so some tiles get none. The place
+    /// is scattered, so that it cannot keep step with a pattern in the data.
+    [[nodiscard]] Range pick(Range tile) const {
+        if (!is_on) return {};
+        const size_t least = tile.size() >= 8 ? 8 : 1;
+        if (round_up_to(tile.begin, least << shift) >= tile.end) return {};
+        const size_t share = round_up_to(std::max(tile.size() >> shift, least), least);
+        const size_t count = std::min(tile.size(), share);
+        const std::uint64_t scattered = (tile.end * 0x9e3779b97f4a7c15U) >> 32;
+        const size_t first = tile.begin + (scattered * (tile.size() - count + 1) >> 32);
+        return {first, first + count};
+    }
+
+private:
+    static size_t round_up_to(size_t count, size_t power_of_two) {
+        return (count + power_of_two - 1) & ~(power_of_two - 1);
+    }
+};
+
+}  // namespace ridgeloss::detail

@@ -1,0 +1,25 @@
+// What holds for every kind of matrix.
+#pragma once
+
+#include "ridgeloss/views.hpp"
+#include "support/range.hpp"
+
+namespace ridgeloss::detail {
+
+struct Shape {
+    size_t rows;
+    size_t cols;
+};
+
+inline Shape shape_of(const Matrix& x) {
+    return std::visit([](const auto& kind) { return Shape{kind.rows, kind.cols}; }, x);
+}
+
+/// How many it stores, up to a limit that leaves room for arithmetic.
+inline size_t numbers_in(const Matrix& x) {
+    if (const auto* sparse = std::get_if<Sparse>(&x)) return sparse->values.size;
+    const auto [n, m] = shape_of(x);
+    return static_cast<size_t>(std::min(static_cast<double>(n) * static_cast<double>(m), 0x1p52));
+}
+
+}  // namespace ridgeloss::detail

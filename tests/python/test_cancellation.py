@@ -1,0 +1,118 @@
+"""Twelve digits of the loss, against exact arithmetic. Repeated on each instruction set."""
+
+from fractions import Fraction
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from pytest import approx  # noqa: PT013
+
+import ridgeloss
+from ridgeloss import RidgeObjective, ridge_loss
+
+SPELLINGS = {
+    "rows": np.ascontiguousarray,
+    "columns": np.asfortranarray,
+    "table": lambda X: pd.concat([pd.Series(x, name=j) for j, x in enumerate(X.T)], axis=1),
+    "CSR": sp.csr_array,
+    "CSC": sp.csc_array,
+    "Dask": lambda X: da.from_array(X, (len(X) // 2 + 1, -1)),
+}
+every_spelling = pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+
+
+def fractions(values):
+    values = np.asarray(values)
+    return np.array([Fraction(v) for v in values.ravel().tolist()], object).reshape(values.shape)
+
+
+def exact_loss(X, w, y, b=0.0, weights=None):
+    residual = fractions(X) @ fractions(w) + Fraction(b) - fractions(y)
+    s = fractions(np.ones(len(y)) if weights is None else weights)
+    return float(s @ residual**2 / s.sum())
+
+
+@every_spelling
+def test_timestamps(spell):
+    nanoseconds = np.array([[1_700_000_000_000_000_000, 1_700_000_000_000_000_100]])
+    assert ridge_loss(spell(nanoseconds), [-1, 1], [100], 0, decimals=None) == 0
+    microseconds = np.array([[1.7e15 + 1, 1.7e15]])
+    assert ridge_loss(spell(microseconds), [0.1, -0.1], [0], 0) == 0.01
+
+
+@every_spelling
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+def test_all_bits_of_the_target_count(spell, dtype):
+    X = np.array([[2**62 + 1], [2**62 + 7]], dtype)
+    y = np.array([2**62 + 4, 2**62 + 8], dtype)
+    assert ridge_loss(spell(X), [1], y, 0) == 5
+    assert RidgeObjective(spell(X), y, 0).value_and_grad([1])[0] == 5
+
+
+def cancelling_problem(rng, size):
+    """X, w, b, y and weights, with terms of about `size` and residuals of about 1."""
+    n, m = rng.choice([1, 3, 40, 300]), rng.choice([2, 5, 23])
+    kind = rng.choice(["offset", "columns", "close fit", "some rows"])
+    X, w, b = rng.normal(size=(n, m)), rng.normal(size=m), 0.0
+    if kind == "offset":
+        X += size
+        b = -size * w.sum()
+    elif kind == "close fit":
+        X *= size
+    else:
+        rows = rng.random(n) < (0.5 if kind == "some rows" else 1)
+        X[:, [0, -1]] += (size * rng.uniform(1, 2, n) * rows)[:, None]
+        w[-1] = -w[0]
+    y = (fractions(X) @ fractions(w) + Fraction(b)).astype(float) + rng.normal(size=n)
+    weights = [None, rng.random(n), 10 ** rng.uniform(-8, 8, n)][rng.integers(3)]
+    return f"{kind}, {n} x {m}", X, w, b, y, weights
+
+
+@pytest.mark.parametrize("digits", np.arange(0, 18.1, 0.5))
+def test_twelve_digits_whatever_cancels(digits):
+    rng = np.random.default_rng(int(2 * digits))
+    for _ in range(4):
+        case, X, w, b, y, weights = cancelling_problem(rng, 10**digits / 4)
+        expected = approx(exact_loss(X, w, y, b, weights), rel=1e-12, abs=0)
+        options = {"sample_weight": weights, "decimals": None}
+        many = np.column_stack([*rng.normal(size=(rng.choice([1, 8]), len(w))), w])
+        for name, spell in SPELLINGS.items():
+            assert ridge_loss(spell(X), w, y, 0, intercept=b, **options) == expected, (case, name)
+            losses = ridge_loss(spell(X), many, y, 0, intercept=b, **options)
+            assert losses[-1] == expected, (case, name, "many models")
+
+
+@every_spelling
+@pytest.mark.parametrize("rows", [slice(None), slice(141_000, 143_500), slice(1, None, 16)])
+def test_cancellation_in_part_of_many_rows(spell, rows):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(1, 100, (200_000, 3)), rng.normal(size=200_000)
+    expected = np.mean((0.3 * (X[:, 0] - X[:, 2]) + 0.7 * X[:, 1] - y) ** 2)
+    X[rows, ::2] += 1_700_000_000_000_000
+    objective, results = RidgeObjective(spell(X.astype(float)), y, 0), set()
+    for threads in (1, 2, 5):
+        ridgeloss.set_num_threads(threads)
+        value, gradient = objective.value_and_grad([0.3, 0.7, -0.3])
+        results.add((value, objective([0.3, 0.7, -0.3]), gradient.tobytes()))
+    ((with_gradient, alone, _),) = results
+    assert with_gradient == alone == approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("m", [100, 3000, 40_000])
+@pytest.mark.parametrize("K", [300, 1000, 3000])
+def test_long_sums_of_like_terms(order, m, K):
+    """Their rounding errors all go one way."""
+    X, w = np.full((3, m), 0.7, order=order), np.full(m, 0.1)
+    y = np.full(3, 0.07 * m * (1 + 2 / K))
+    expected = float((Fraction(0.7) * Fraction(0.1) * m - Fraction(y[0])) ** 2)
+    assert ridge_loss(X, w, y, 0, decimals=None) == approx(expected, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_cancellation_between_extreme_columns(scale):
+    X, w = scale * np.array([[1 + 1e-9, 1]]), np.array([0.1, -0.1]) / scale
+    expected = approx(exact_loss(X, w, [0]), rel=1e-12, abs=0)
+    assert ridge_loss(X, w, [0], 0, decimals=None) == expected
