@@ -59,7 +59,11 @@ with contextlib.suppress(ImportError):
         filename_prefixes = ("_core",)
         check_symbols = ("ridgeloss_marker",)
         get_num_threads = staticmethod(get_num_threads)
-        set_num_threads = staticmethod(set_num_threads)
+
+        def set_num_threads(self, num_threads: int) -> None:
+            # A limit for all libraries reaches us too, and some take 0 or -1 for "no limit".
+            if num_threads >= 1:
+                set_num_threads(int(min(num_threads, sys.maxsize)))
 
         def get_version(self) -> str:
             return _core.version

@@ -1,37 +1,52 @@
-from typing import Any
+from typing import Any, TypeVar
 
-from ridgeloss._types import Array, Arrays, Floats, PerColumn
+from ridgeloss._records import Matrix, Rows
+from ridgeloss._typing import Array, Floats, PerColumn
+
+_Losses = TypeVar("_Losses", bound=float | Floats)
 
 version: str
 compiler: str
 instruction_set: str
 LOSS: int
-GRADIENT: int
+LOSS_AND_GRADIENT: int
+HESSIAN_PRODUCT: int
 
 class BadValue(ValueError):
-    """Its args are (message, argument, row, column, value)."""
+    argument: str
+    row: int
+    column: int
+    value: float
 
 class NoWeight(ValueError): ...
 
+class Evaluation:
+    """What was not asked for is None. A Hessian product is the gradient for a target of zero."""
+
+    loss: Any
+    gradient: Any
+    total_weight: float
+
 def evaluate(
-    arrays: Arrays,
+    rows: Rows,
+    quantity: int,
     w: Array,
+    ends_with_intercept: bool,
+    intercept: PerColumn,
     alpha: PerColumn,
-    intercept: PerColumn | None,
     penalty_factor: Array | None,
-    wanted: int,
     /,
-) -> tuple[Any, Any, float]:
-    """Return (loss, gradient, total weight), with None for what is not wanted.
+) -> Evaluation:
+    """If w `ends_with_intercept`, its last row takes the place of `intercept`."""
 
-    An intercept of None is the last row of w. GRADIENT without LOSS is the Hessian product.
-    """
-
-def compress(parts: list[Arrays], /) -> tuple[Floats, float]:
+def compress(parts: list[Rows], /) -> tuple[Floats, float]:
     """Return the rows of [intercept column, X, y], and their total weight."""
 
+def check_borrowed(X: Matrix, /) -> None:
+    """Refuse, as each pass does, a view of an array that has since let go of its memory."""
+
 def check_compressible(rows: int, cols: int, /) -> None: ...
-def round_losses(losses: Any, decimals: int, /) -> Any: ...
+def round_losses(losses: _Losses, decimals: int, /) -> _Losses: ...
 def arrow_columns(capsule: object, /) -> list[Array] | None: ...
 def get_num_threads() -> int: ...
 def set_num_threads(n: int, /) -> None: ...

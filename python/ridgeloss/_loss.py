@@ -1,29 +1,68 @@
 """The loss as one function call."""
 
-from typing import Any
+from typing import SupportsIndex, overload
+
+from numpy import ndarray
 
 from ridgeloss._core import LOSS, round_losses
-from ridgeloss._data import read_data
 from ridgeloss._inputs.arguments import (
     check_per_column,
+    read_parameters,
     read_penalty_factor,
     read_per_column,
-    read_weights,
 )
 from ridgeloss._inputs.arrays import as_integer
+from ridgeloss._sources.pick import read_source
+from ridgeloss._typing import ArrayLike, Floats, MatrixLike, OneD, PerColumnLike, TwoD
 
 
+@overload
 def ridge_loss(
-    X: Any,
-    w: Any,
-    y_true: Any,
-    alpha: Any,
+    X: MatrixLike,
+    w: OneD,
+    y_true: ArrayLike,
+    alpha: PerColumnLike,
     *,
-    intercept: Any = 0.0,
-    sample_weight: Any = None,
-    penalty_factor: Any = None,
-    decimals: int | None = 4,
-) -> Any:
+    intercept: PerColumnLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    decimals: SupportsIndex | None = 4,
+) -> float: ...
+@overload
+def ridge_loss(
+    X: MatrixLike,
+    w: TwoD,
+    y_true: ArrayLike,
+    alpha: PerColumnLike,
+    *,
+    intercept: PerColumnLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    decimals: SupportsIndex | None = 4,
+) -> Floats: ...
+@overload
+def ridge_loss(
+    X: MatrixLike,
+    w: ArrayLike,
+    y_true: ArrayLike,
+    alpha: PerColumnLike,
+    *,
+    intercept: PerColumnLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    decimals: SupportsIndex | None = 4,
+) -> float | Floats: ...
+def ridge_loss(
+    X: MatrixLike,
+    w: ArrayLike,
+    y_true: ArrayLike,
+    alpha: PerColumnLike,
+    *,
+    intercept: PerColumnLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    decimals: SupportsIndex | None = 4,
+) -> float | Floats:
     """Return the ridge regression loss, ``‖Xw - y‖²/n + alpha ‖w‖²``.
 
     In full, with sample weights s, intercept b and penalty factors f::
@@ -68,17 +107,30 @@ def ridge_loss(
     >>> ridge_loss([[1, 1], [2, 1], [3, 1], [4, 1]], [0.2, 2], [2, 3, 4, 5], 0.1)
     2.204
     """
-    data = read_data(X, y_true, sample_weight)
-    w = read_weights("w", w, data)
+    source = read_source(X, y_true, sample_weight)
+    labels = source.labels
+    parameters = read_parameters("w", w, source)
+    if type(w) is not ndarray:
+        labels = labels.with_parameters("w", w, source.shape[1])
     if type(alpha) is not float:
-        alpha = check_per_column("alpha", read_per_column("alpha", alpha), "w", w.shape)
+        given, alpha = alpha, read_per_column("alpha", alpha)
+        if type(alpha) is not float:
+            check_per_column("alpha", alpha, "w", parameters.shape)
+            labels = labels.with_per_column("alpha", given)
     if type(intercept) is not float:
-        intercept = read_per_column("intercept", intercept)
-        check_per_column("intercept", intercept, "w", w.shape)
+        given, intercept = intercept, read_per_column("intercept", intercept)
+        if type(intercept) is not float:
+            check_per_column("intercept", intercept, "w", parameters.shape)
+            labels = labels.with_per_column("intercept", given)
+    factor = None
     if penalty_factor is not None:
-        penalty_factor = read_penalty_factor(penalty_factor, data)
+        factor = read_penalty_factor(penalty_factor, source)
+        if factor is not penalty_factor:
+            labels.with_parameters("penalty_factor", penalty_factor, source.shape[1])
     if type(decimals) is not int and decimals is not None:
         decimals = as_integer("decimals", decimals)
 
-    loss = data.evaluate("w", w, alpha, intercept, penalty_factor, LOSS)[0]
+    loss: float | Floats = source.evaluate(
+        LOSS, "w", parameters, False, intercept, alpha, factor
+    ).loss
     return loss if decimals is None else round_losses(loss, decimals)

@@ -2,31 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy import ndarray
 
-from ridgeloss import _pickling
-from ridgeloss._batches import compress_batches
-from ridgeloss._core import GRADIENT, LOSS
-from ridgeloss._data import Data, own_copy, read_data
+from ridgeloss._core import HESSIAN_PRODUCT, LOSS, LOSS_AND_GRADIENT
+from ridgeloss._errors import check_values
 from ridgeloss._inputs.arguments import (
     check_per_column,
     count_targets,
-    read_penalty_factor,
+    read_parameters,
     read_per_column,
-    read_weights,
 )
-from ridgeloss._inputs.values import check_values
-from ridgeloss._solve import solve
-from ridgeloss._types import Array, Floats, PerColumn
+from ridgeloss._inputs.labels import Labels
+from ridgeloss._pickling import Contents, from_state, to_state
+from ridgeloss._settings import (
+    Alpha,
+    Inherited,
+    Omitted,
+    PenaltyFactor,
+    read_alpha,
+    read_factor,
+    read_fit_intercept,
+)
+from ridgeloss._solvers.factor import solve
+from ridgeloss._sources.batches import compress_batches
+from ridgeloss._sources.compressed import CompressedRows
+from ridgeloss._sources.pick import read_source
+from ridgeloss._sources.protocol import Evaluation, Source
+from ridgeloss._typing import ArrayLike, Floats, MatrixLike, OneD, PerColumnLike, TwoD
 
-if TYPE_CHECKING:
-    from ridgeloss._dask import DaskData
-
-_BOTH = LOSS | GRADIENT
+_OWN_ATTRIBUTES = ("_source", "_alpha", "_fit_intercept", "_penalty_factor", "_labels")
 
 
 class RidgeObjective:
@@ -53,86 +61,152 @@ class RidgeObjective:
 
     def __init__(
         self,
-        X: Any,
-        y_true: Any,
-        alpha: Any,
+        X: MatrixLike,
+        y_true: ArrayLike,
+        alpha: PerColumnLike,
         *,
         fit_intercept: bool = False,
-        sample_weight: Any = None,
-        penalty_factor: Any = None,
+        sample_weight: ArrayLike | None = None,
+        penalty_factor: ArrayLike | None = None,
     ) -> None:
-        data = read_data(X, y_true, sample_weight).checked_copy()
-        self._set(data, alpha, fit_intercept, penalty_factor)
+        source = read_source(X, y_true, sample_weight, to_keep=True)
+        self._set(
+            source,
+            read_alpha(alpha),
+            read_fit_intercept(fit_intercept),
+            read_factor(penalty_factor, source),
+        )
 
     @classmethod
     def from_batches(
         cls,
-        batches: Iterable[Any],
-        alpha: Any,
+        batches: Iterable[RidgeObjective | Sequence[Any]],
+        alpha: PerColumnLike,
         *,
-        fit_intercept: bool = False,
-        penalty_factor: Any = None,
-    ) -> RidgeObjective:
+        fit_intercept: bool | Omitted = Omitted.FROM_BATCHES,
+        penalty_factor: ArrayLike | Omitted | None = Omitted.FROM_BATCHES,
+    ) -> Self:
         """Return a compressed objective of the rows of all batches, which are read one at a time.
 
-        A batch is ``(X, y_true)``, ``(X, y_true, sample_weight)``, or an objective, of which only
-        the data counts.
+        A batch is ``(X, y_true)``, ``(X, y_true, sample_weight)``, an objective, or
+        ``(objective, factor)``, which multiplies that objective's weights by the factor.
+
+        An omitted `fit_intercept` or `penalty_factor` is that of the objectives among the batches,
+        which must agree. Without any objective, they are False and None.
         """
         # What can be refused is, before the batches are used up.
-        alpha, fit_intercept = _read_alpha(alpha), _read_fit_intercept(fit_intercept)
+        strength, inherited = read_alpha(alpha), Inherited()
+        named = None if isinstance(fit_intercept, Omitted) else read_fit_intercept(fit_intercept)
 
-        def read_batch(batch: Any) -> Data | DaskData:
-            if isinstance(batch, RidgeObjective):
-                return batch._data
-            if isinstance(batch, tuple | list) and len(batch) in (2, 3):
-                return read_data(batch[0], batch[1], batch[2] if len(batch) == 3 else None)
+        def take(objective: RidgeObjective) -> CompressedRows:
+            if named is None:
+                inherited.add_fit_intercept(objective._fit_intercept)
+            if isinstance(penalty_factor, Omitted):
+                inherited.add_penalty_factor(objective._penalty_factor)
+            return objective._source.compressed()
+
+        def compress_one(batch: Any) -> CompressedRows:
+            match batch:
+                case RidgeObjective():
+                    return take(batch)
+                case [RidgeObjective() as objective, factor]:
+                    factor = _read_batch_factor(factor)
+                    return take(objective).scaled(factor)
+                case [X, y_true, *weights] if len(weights) < 2:
+                    return read_source(X, y_true, weights[0] if weights else None).compressed()
             raise TypeError(
-                "expected (X, y_true), (X, y_true, sample_weight) or a RidgeObjective, "
-                f"not a {type(batch).__name__}"
+                "expected (X, y_true), (X, y_true, sample_weight), a RidgeObjective or "
+                f"(RidgeObjective, factor), not a {type(batch).__name__}"
             )
 
-        def build(data: Data) -> RidgeObjective:
-            return cls.__new__(cls)._set(data, alpha, fit_intercept, penalty_factor)
+        def build(rows: CompressedRows) -> Self:
+            if isinstance(penalty_factor, Omitted):
+                factor = inherited.penalty_factor or PenaltyFactor()
+            else:
+                factor = read_factor(penalty_factor, rows)
+            return cls.__new__(cls)._set(
+                rows, strength, bool(named or inherited.fit_intercept), factor
+            )
 
-        return build(compress_batches(batches, read_batch, check_first=build))
+        return build(_weighed(compress_batches(batches, compress_one, check_first=build)))
 
     @property
-    def n_parameters(self) -> int:
-        """The length of theta: the number of features, plus one if there is an intercept."""
-        return int(self._data.shape[1]) + self._fit_intercept
+    def alpha(self) -> float | Floats:
+        """The strength of the penalty: a float, or a read-only array with one for each column."""
+        alpha = self._alpha.values
+        return np.broadcast_to(alpha, alpha.shape) if isinstance(alpha, ndarray) else alpha
 
     @property
     def fit_intercept(self) -> bool:
         """Whether theta ends with an intercept."""
         return self._fit_intercept
 
-    def __call__(self, theta: Any) -> Any:
+    @property
+    def n_features(self) -> int:
+        """The number of X's columns."""
+        return int(self._source.shape[1])
+
+    @property
+    def n_parameters(self) -> int:
+        """The length of theta: the number of features, plus one if there is an intercept."""
+        return self.n_features + self._fit_intercept
+
+    @property
+    def total_weight(self) -> float:
+        """The sum of the sample weights, or without any the number of rows. Dask may compute it."""
+        return self._source.total_weight()
+
+    @property
+    def is_compressed(self) -> bool:
+        """Whether it holds a factor in place of the rows."""
+        return isinstance(self._source, CompressedRows)
+
+    @overload
+    def __call__(self, theta: OneD) -> float: ...
+    @overload
+    def __call__(self, theta: TwoD) -> Floats: ...
+    @overload
+    def __call__(self, theta: ArrayLike) -> float | Floats: ...
+    def __call__(self, theta: ArrayLike) -> float | Floats:
         """Return the loss: a float, or an array of shape (k,) if theta is 2-D."""
-        return self._evaluate("theta", theta, LOSS)[0]
+        loss: float | Floats = self._evaluate(LOSS, "theta", theta, self._labels).loss
+        return loss
 
-    def value_and_grad(self, theta: Any) -> tuple[Any, Floats]:
+    @overload
+    def value_and_grad(self, theta: OneD) -> tuple[float, Floats]: ...
+    @overload
+    def value_and_grad(self, theta: TwoD) -> tuple[Floats, Floats]: ...
+    @overload
+    def value_and_grad(self, theta: ArrayLike) -> tuple[float | Floats, Floats]: ...
+    def value_and_grad(self, theta: ArrayLike) -> tuple[float | Floats, Floats]:
         """Return the loss and its gradient, which has theta's shape, from one pass over X."""
-        return self._evaluate("theta", theta, _BOTH)[:2]
+        result = self._evaluate(LOSS_AND_GRADIENT, "theta", theta, self._labels)
+        return result.loss, result.gradient
 
-    def hessp(self, theta: Any, v: Any) -> Floats:
+    def hessp(self, theta: ArrayLike, v: ArrayLike) -> Floats:
         """Return the Hessian times v, column by column. It is the same at every theta."""
-        theta = read_weights("theta", theta, self._data, self._fit_intercept)
-        check_values("theta", theta)
-        product: Floats = self._evaluate("v", v, GRADIENT)[1]
-        if product.shape != theta.shape:
-            raise ValueError(f"v has shape {product.shape}, but theta has shape {theta.shape}")
+        point, labels = (
+            read_parameters("theta", theta, self._source, self._fit_intercept),
+            self._labels,
+        )
+        if point is not theta:
+            labels = labels.with_parameters("theta", theta, self.n_features)
+        check_values("theta", point)
+        product: Floats = self._evaluate(HESSIAN_PRODUCT, "v", v, labels).gradient
+        if product.shape != point.shape:
+            raise ValueError(f"v has shape {product.shape}, but theta has shape {point.shape}")
         return product
 
-    def with_alpha(self, alpha: Any) -> RidgeObjective:
+    def with_alpha(self, alpha: PerColumnLike) -> Self:
         """Return the objective of the same data under another alpha, with no pass and no copy."""
-        return self._with(self._data, alpha)
+        return self._with(self._source, read_alpha(alpha))
 
-    def compress(self) -> RidgeObjective:
+    def compress(self) -> Self:
         """Return the same function, at a cost that no longer depends on the number of rows.
 
         It holds at most m + 2 rows of a QR factor, and no reference to X.
         """
-        return self._with(self._data.compressed().require_weight(), self._alpha)
+        return self._with(_weighed(self._source.compressed()), self._alpha)
 
     def minimizer(self) -> Floats:
         """Return the theta of least loss: (p,), or (p, k) for k targets or k alphas.
@@ -140,64 +214,86 @@ class RidgeObjective:
         Where many share the least loss, this is the limit for alpha → 0, and the shortest if a tie
         remains. Each call compresses the data; call `compress` first to do that once.
         """
-        data = self._data.compressed().require_weight()
-        theta = solve(data, np.atleast_1d(self._alpha), self._penalty_factor, self._fit_intercept)
-        is_many = count_targets(data.y_shape) > 1 or isinstance(self._alpha, ndarray)
+        rows, alpha = _weighed(self._source.compressed()), self._alpha.values
+        theta = solve(rows, np.atleast_1d(alpha), self._penalty_factor.values, self._fit_intercept)
+        is_many = count_targets(rows.y_shape) > 1 or isinstance(alpha, ndarray)
         return theta if is_many else theta[:, 0]
 
     def __repr__(self) -> str:
-        n, m = self._data.shape
-        is_compressed = isinstance(self._data, Data) and self._data.arrays[3] is not None
-        fields = ["compressed" if is_compressed else f"n_samples={n}", f"n_features={m}"]
-        if (k := count_targets(self._data.y_shape)) > 1:
+        n, m = self._source.shape
+        fields = ["compressed" if self.is_compressed else f"n_samples={n}", f"n_features={m}"]
+        if (k := count_targets(self._source.y_shape)) > 1:
             fields.append(f"n_targets={k}")
-        alpha = self._alpha
+        alpha = self._alpha.values
         text = np.array2string(alpha, threshold=6) if isinstance(alpha, ndarray) else alpha
         fields += [f"alpha={text}", f"fit_intercept={self._fit_intercept}"]
         return f"{type(self).__name__}({', '.join(fields)})"
 
+    def __copy__(self) -> Self:
+        # Not through the stored form, whose bare arrays would go on borrowing X unwatched.
+        return self._with(self._source, self._alpha)
+
     def __getstate__(self) -> dict[str, Any]:
-        return _pickling.to_state(
-            self._data, self._alpha, self._fit_intercept, self._penalty_factor
-        )
+        settings = self._alpha, self._fit_intercept, self._penalty_factor
+        return to_state(Contents(self._source, *settings, self._added_attributes()))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._set(*_pickling.from_state(state))
+        stored = from_state(state)
+        self._set(stored.source, stored.alpha, stored.fit_intercept, stored.penalty_factor)
+        self._add_attributes(stored.attributes)
 
     def _set(
-        self, data: Data | DaskData, alpha: Any, fit_intercept: Any, penalty_factor: Any
-    ) -> RidgeObjective:
-        self._data = data
-        self._alpha = _read_alpha(alpha)
-        if count_targets(data.y_shape) > 1:
-            check_per_column("alpha", self._alpha, "y_true", data.y_shape)
-        self._fit_intercept = _read_fit_intercept(fit_intercept)
-        self._penalty_factor: Array | None = None
-        if penalty_factor is not None:
-            factor = read_penalty_factor(penalty_factor, data)
-            self._penalty_factor = own_copy("penalty_factor", factor, may_be_negative=False)
+        self, source: Source, alpha: Alpha, fit_intercept: bool, penalty_factor: PenaltyFactor
+    ) -> Self:
+        if count_targets(source.y_shape) > 1:
+            check_per_column("alpha", alpha.values, "y_true", source.y_shape)
+        labels = source.labels
+        if alpha.labels is not None:
+            labels = labels.with_targets("alpha", alpha.labels)
+        if penalty_factor.labels is not None:
+            labels = labels.with_features("penalty_factor", penalty_factor.labels)
+        self._source, self._labels = source, labels
+        self._alpha, self._fit_intercept, self._penalty_factor = (
+            alpha,
+            fit_intercept,
+            penalty_factor,
+        )
         return self
 
-    def _with(self, data: Data | DaskData, alpha: Any) -> RidgeObjective:
+    def _with(self, source: Source, alpha: Alpha) -> Self:
         other = type(self).__new__(type(self))
-        return other._set(data, alpha, self._fit_intercept, self._penalty_factor)
+        other._add_attributes(self._added_attributes())
+        return other._set(source, alpha, self._fit_intercept, self._penalty_factor)
 
-    def _evaluate(self, name: str, theta: Any, wanted: int) -> tuple[Any, Any, float]:
-        data, alpha, fit_intercept = self._data, self._alpha, self._fit_intercept
-        theta = read_weights(name, theta, data, fit_intercept)
+    def _added_attributes(self) -> dict[str, Any]:
+        """Those of a subclass, in its dictionary or its slots."""
+        state: Any = object.__getstate__(self)
+        attributes = state[0] | state[1] if isinstance(state, tuple) else state
+        return {name: value for name, value in attributes.items() if name not in _OWN_ATTRIBUTES}
+
+    def _add_attributes(self, attributes: dict[str, Any]) -> None:
+        for name, value in attributes.items():
+            object.__setattr__(self, name, value)
+
+    def _evaluate(self, quantity: int, name: str, value: Any, labels: Labels) -> Evaluation:
+        source, alpha, fit_intercept = self._source, self._alpha.values, self._fit_intercept
+        theta = read_parameters(name, value, source, fit_intercept)
         if type(alpha) is not float:
             check_per_column("alpha", alpha, name, theta.shape)
-        intercept = None if fit_intercept else 0.0
-        return data.evaluate(name, theta, alpha, intercept, self._penalty_factor, wanted)
+        if theta is not value:
+            labels.with_parameters(name, value, source.shape[1])
+        factor = self._penalty_factor.values
+        return source.evaluate(quantity, name, theta, fit_intercept, 0.0, alpha, factor)
 
 
-def _read_alpha(value: Any) -> PerColumn:
-    alpha = read_per_column("alpha", value)
-    copy = own_copy("alpha", np.asarray(alpha), may_be_negative=False)
-    return copy if copy.ndim else alpha
+def _weighed(rows: CompressedRows) -> CompressedRows:
+    rows.total_weight()  # refuses rows that weigh nothing
+    return rows
 
 
-def _read_fit_intercept(value: Any) -> bool:
-    if not isinstance(value, int | np.bool_) or value not in (0, 1):
-        raise TypeError(f"fit_intercept must be True or False, not {value!r}")
-    return bool(value)
+def _read_batch_factor(value: Any) -> float:
+    factor = read_per_column("factor", value)
+    if isinstance(factor, ndarray):
+        raise ValueError(f"factor must be a number, but has shape {factor.shape}")
+    check_values("factor", factor, may_be_negative=False)
+    return factor

@@ -1,65 +1,111 @@
 """The stored form of an objective: plain arrays and numbers, under a format version.
 
-Stored objectives must open in every later release. A change to this form raises FORMAT and
-teaches `from_state` the earlier ones.
+Stored objectives must open in every later release, so every key is spelt out here. A key that a
+reader can do without may be added. Any other change raises FORMAT and teaches `from_state` the
+earlier ones.
 """
 
-from __future__ import annotations
+from typing import Any, NamedTuple
 
-from typing import TYPE_CHECKING, Any
+import numpy as np
 
-from ridgeloss._data import Data, read_data
-from ridgeloss._inputs.labels import plain_labels
-from ridgeloss._types import Array, Labels, PerColumn, Sparse, Table
-
-if TYPE_CHECKING:
-    from ridgeloss._dask import DaskData
+from ridgeloss import _core
+from ridgeloss._inputs.labels import Labels, plain_labels
+from ridgeloss._inputs.sparse import as_indices
+from ridgeloss._records import Compression, Matrix, Sparse, Table
+from ridgeloss._settings import Alpha, PenaltyFactor
+from ridgeloss._sources.compressed import CompressedRows
+from ridgeloss._sources.local import LocalRows
+from ridgeloss._sources.memory import MemoryRows
+from ridgeloss._sources.pick import read_source
+from ridgeloss._sources.protocol import Source
 
 FORMAT = 1
-_LAYOUTS: dict[str, Any] = {"sparse": Sparse, "table": Table}
 
 
-def to_state(
-    data: Data | DaskData, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None
-) -> dict[str, Any]:
-    X: Any
-    y: Any
-    if isinstance(data, Data):
-        X, y, weights, compression = data.arrays
-        layout = next((name for name, kind in _LAYOUTS.items() if isinstance(X, kind)), "dense")
-    else:
-        (X, y, weights), compression, layout = data.arguments, None, "dask"
+class Contents(NamedTuple):
+    source: Source
+    alpha: Alpha
+    fit_intercept: bool
+    penalty_factor: PenaltyFactor
+    attributes: dict[str, Any]  # those that a subclass or the caller added
+
+
+def to_state(contents: Contents) -> dict[str, Any]:
+    source = contents.source
+    layout, X = _store_matrix(source.X) if isinstance(source, LocalRows) else ("dask", source.X)
+    compression = None
+    if isinstance(source, CompressedRows):
+        compression = source.compression.intercept_column, source.compression.total_weight
     return {
         "format": FORMAT,
         "layout": layout,
-        "X": X._asdict() if layout in _LAYOUTS else X,
-        "y_true": y,
-        "sample_weight": weights,
+        "X": X,
+        "y_true": source.y,
+        "sample_weight": source.sample_weight,
         "compression": compression,
-        "column_names": _plain(data.column_names),
-        "target_names": _plain(data.target_names) if isinstance(data, Data) else None,
-        "alpha": alpha,
-        "fit_intercept": fit_intercept,
-        "penalty_factor": penalty_factor,
+        "column_names": _plain(source.labels.column_names),
+        "target_names": _plain(source.labels.targets.get("y_true")),
+        "alpha": contents.alpha.values,
+        "fit_intercept": contents.fit_intercept,
+        "penalty_factor": contents.penalty_factor.values,
+        # 0.1.0 wrote none of these.
+        "alpha_labels": _plain(contents.alpha.labels),
+        "penalty_factor_labels": _plain(contents.penalty_factor.labels),
+        "attributes": contents.attributes,
     }
 
 
-def _plain(labels: Labels) -> Labels:
-    return None if labels is None else plain_labels(labels)
-
-
-def from_state(state: dict[str, Any]) -> tuple[Data | DaskData, PerColumn, bool, Array | None]:
+def from_state(state: dict[str, Any]) -> Contents:
     if state["format"] != FORMAT:
         raise ValueError(
             f"this RidgeObjective was pickled in format {state['format']}, but this version of "
             f"ridgeloss reads format {FORMAT}; upgrade ridgeloss"
         )
-    layout, X, y, weights = (state[key] for key in ("layout", "X", "y_true", "sample_weight"))
-    if layout == "dask":
-        data = read_data(X, y, weights)
-    else:
-        matrix = X if layout == "dense" else _LAYOUTS[layout](**X)
-        data = Data(
-            (matrix, y, weights, state["compression"]), state["column_names"], state["target_names"]
-        )
-    return data, state["alpha"], state["fit_intercept"], state["penalty_factor"]
+    return Contents(
+        _load_source(state),
+        Alpha(state["alpha"], state.get("alpha_labels")),
+        state["fit_intercept"],
+        PenaltyFactor(state["penalty_factor"], state.get("penalty_factor_labels")),
+        state.get("attributes", {}),
+    )
+
+
+def _plain(labels: Any) -> list[str | int] | None:
+    return None if labels is None else plain_labels(labels)
+
+
+def _store_matrix(X: Matrix) -> tuple[str, Any]:
+    _core.check_borrowed(X)
+    if isinstance(X, Sparse):
+        arrays = {"data": X.data, "indices": X.indices, "indptr": X.indptr}
+        return "sparse", {"shape": X.shape, "by_row": X.by_row, **arrays}
+    if isinstance(X, Table):
+        return "table", {"shape": X.shape, "blocks": X.blocks, "positions": X.positions}
+    return "dense", X
+
+
+def _load_matrix(layout: str, X: Any) -> Any:
+    """Out-of-band buffers may be unaligned, which values may be but indices may not."""
+    if layout == "sparse":
+        indices, indptr = as_indices("X", X["indices"]), as_indices("X", X["indptr"])
+        return Sparse(X["shape"], X["by_row"], X["data"], indices, indptr)
+    if layout == "table":
+        positions = X["positions"] and [np.require(p, requirements="A") for p in X["positions"]]
+        return Table(X["shape"], X["blocks"], positions)
+    return X
+
+
+def _load_source(state: dict[str, Any]) -> Source:
+    X, y = _load_matrix(state["layout"], state["X"]), state["y_true"]
+    features = {} if state["column_names"] is None else {"X": state["column_names"]}
+    targets = {} if state["target_names"] is None else {"y_true": state["target_names"]}
+    labels = Labels({}, features, targets)
+    if state["layout"] == "dask":
+        source = read_source(X, y, state["sample_weight"])
+        if targets:  # a y from Polars or Arrow was stored without them
+            source.labels = source.labels.with_targets("y_true", targets["y_true"])
+        return source
+    if state["compression"] is not None:
+        return CompressedRows(X, y, Compression(*state["compression"]), labels)
+    return MemoryRows(X, y, state["sample_weight"], labels)

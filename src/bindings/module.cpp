@@ -1,5 +1,6 @@
 // ridgeloss._core: the public C++ API, for the Python wrapper. _core.pyi describes it.
 #include <atomic>
+#include <deque>
 #include <memory>
 
 #include "arrow.hpp"
@@ -17,7 +18,26 @@ using std::size_t;
 
 std::atomic<size_t> num_threads{1};
 
-enum Wanted : std::uint8_t { loss_wanted = 1, gradient_wanted = 2 };
+enum class Quantity : std::uint8_t { loss, loss_and_gradient, hessian_product };
+
+/// A named tuple that is made without running Python code.
+py::handle evaluation_type() {
+    static PyStructSequence_Field fields[] = {
+        {"loss", nullptr}, {"gradient", nullptr}, {"total_weight", nullptr}, {nullptr, nullptr}};
+    static PyStructSequence_Desc description{"ridgeloss._core.Evaluation", nullptr, fields, 3};
+    static auto* const type = reinterpret_cast<PyObject*>(PyStructSequence_NewType(&description));
+    return type;
+}
+
+py::object make_evaluation(py::object loss, py::object gradient, double total_weight) {
+    auto result = py::reinterpret_steal<py::object>(
+        PyStructSequence_New(reinterpret_cast<PyTypeObject*>(evaluation_type().ptr())));
+    if (!result) throw py::error_already_set();
+    PyStructSequence_SetItem(result.ptr(), 0, loss.release().ptr());
+    PyStructSequence_SetItem(result.ptr(), 1, gradient.release().ptr());
+    PyStructSequence_SetItem(result.ptr(), 2, py::float_(total_weight).release().ptr());
+    return result;
+}
 
 /// Below this many multiplications, letting go of the GIL would cost more than it frees.
 bool is_small(const Data& data, size_t k) {
@@ -43,27 +63,25 @@ Output allocate(py::object& array, py::array::ShapeContainer shape) {
     return {fresh.mutable_data(), static_cast<size_t>(fresh.size())};
 }
 
-py::tuple evaluate_arrays(py::handle arrays, py::handle w, py::handle alpha, py::handle intercept,
-                          py::handle penalty_factor, int wanted) {
-    std::vector<Vector> columns;
-    Data data = as_data(arrays, columns);
-    Model model{as_dense(w), as_per_column(alpha), {}, as_optional_vector(penalty_factor)};
-    if (intercept.is_none()) {
-        take_intercept_row(model);
-    } else {
-        model.intercept = as_per_column(intercept);
-    }
+py::object evaluate_rows(py::handle rows, int wanted, py::handle w, bool ends_with_intercept,
+                         py::handle intercept, py::handle alpha, py::handle penalty_factor) {
+    const auto quantity = static_cast<Quantity>(wanted);
+    RowsView view(rows);
+    Data& data = view.data();
+    Model model{as_dense(w), as_per_column(alpha), as_per_column(intercept),
+                as_optional_vector(penalty_factor)};
+    if (ends_with_intercept) take_intercept_row(model);
 
     const auto like = py::reinterpret_borrow<py::array>(w);
     double one_loss = 0, weight = 0;
     py::object loss_object = py::none(), gradient_object = py::none();
     Output loss, gradient;
-    if (wanted & loss_wanted) {
+    if (quantity != Quantity::hessian_product) {
         loss = like.ndim() == 1 ? Output(&one_loss, 1) : allocate(loss_object, {like.shape(1)});
     } else {
         data.y.reset();
     }
-    if (wanted & gradient_wanted) {
+    if (quantity != Quantity::loss) {
         gradient = allocate(gradient_object, {like.shape(), like.shape() + like.ndim()});
     }
 
@@ -76,14 +94,14 @@ py::tuple evaluate_arrays(py::handle arrays, py::handle w, py::handle alpha, py:
         without_gil(num_threads, call);
     }
     if (loss.data == &one_loss) loss_object = py::float_(one_loss);
-    return py::make_tuple(std::move(loss_object), std::move(gradient_object), weight);
+    return make_evaluation(std::move(loss_object), std::move(gradient_object), weight);
 }
 
-py::tuple compress_arrays(const py::list& list) {
-    std::vector<std::vector<Vector>> columns(list.size());
+py::tuple compress_rows(const py::list& list) {
+    std::deque<RowsView> views;
     std::vector<Data> parts;
     parts.reserve(list.size());
-    for (size_t i = 0; i < list.size(); ++i) parts.push_back(as_data(list[i], columns[i]));
+    for (const py::handle rows : list) parts.push_back(views.emplace_back(rows).data());
 
     auto result = std::make_unique<Compressed>();
     without_gil(num_threads,
@@ -96,6 +114,11 @@ py::tuple compress_arrays(const py::list& list) {
     return py::make_tuple(factor, c.total_weight);
 }
 
+void check_borrowed(py::handle x) {
+    std::vector<Vector> columns;
+    as_matrix(x, columns);
+}
+
 void register_errors(py::module_& module) {
     py::register_local_exception<NoWeight>(module, "NoWeight", PyExc_ValueError);
     static const py::handle bad_value =
@@ -104,24 +127,31 @@ void register_errors(py::module_& module) {
         try {
             std::rethrow_exception(std::move(error));
         } catch (const BadValue& e) {
-            py::set_error(bad_value,
-                          py::make_tuple(e.what(), e.argument, e.row, e.column, e.value));
+            const py::object raised = bad_value(e.what());
+            raised.attr("argument") = e.argument;
+            raised.attr("row") = e.row;
+            raised.attr("column") = e.column;
+            raised.attr("value") = e.value;
+            py::set_error(bad_value, raised);
         }
     });
 }
 
 }  // namespace
 
-PYBIND11_MODULE(_core, module) {
+PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
     module.attr("version") = RIDGELOSS_VERSION;
     module.attr("compiler") = RIDGELOSS_COMPILER;
     module.attr("instruction_set") = instruction_set();
-    module.attr("LOSS") = static_cast<int>(loss_wanted);
-    module.attr("GRADIENT") = static_cast<int>(gradient_wanted);
+    module.attr("LOSS") = static_cast<int>(Quantity::loss);
+    module.attr("LOSS_AND_GRADIENT") = static_cast<int>(Quantity::loss_and_gradient);
+    module.attr("HESSIAN_PRODUCT") = static_cast<int>(Quantity::hessian_product);
+    module.attr("Evaluation") = evaluation_type();
     register_errors(module);
 
-    module.def("evaluate", evaluate_arrays);
-    module.def("compress", compress_arrays);
+    module.def("evaluate", evaluate_rows);
+    module.def("compress", compress_rows);
+    module.def("check_borrowed", check_borrowed);
     module.def("check_compressible", check_compressible);
     module.def("round_losses", round_losses);
     module.def("arrow_columns", arrow_columns);

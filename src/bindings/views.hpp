@@ -18,7 +18,22 @@ Dense as_dense(py::handle array);
 std::optional<Vector> as_optional_vector(py::handle array_or_none);
 PerColumn as_per_column(py::handle float_or_array);
 
-/// From the tuple (X, y, sample_weight, compression). A table's view refers to `columns`.
-Data as_data(py::handle arrays, std::vector<Vector>& columns);
+/// From an array, or the wrapper's Table or Sparse. A table's view refers to `columns`.
+Matrix as_matrix(py::handle x, std::vector<Vector>& columns);
+
+/// The wrapper's Rows as the core's Data, which is valid while both this and the Rows live.
+class RowsView {
+public:
+    explicit RowsView(py::handle rows);
+    RowsView(const RowsView&) = delete;
+    RowsView& operator=(const RowsView&) = delete;
+
+    Data& data() { return data_; }
+
+private:
+    py::object x_;  ///< the Rows may have made it for this call alone
+    std::vector<Vector> columns_;
+    Data data_;
+};
 
 }  // namespace ridgeloss::python

@@ -4,24 +4,24 @@ import math
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+import numpy as np
 from numpy import ndarray
 
+from ridgeloss._errors import check_values
 from ridgeloss._inputs.arrays import REAL_KINDS, as_array
-from ridgeloss._inputs.labels import check_feature_labels
+from ridgeloss._inputs.integers import exact_dtype
 from ridgeloss._inputs.libraries import is_sparse, is_table
 from ridgeloss._inputs.sparse import read_sparse, safe_copy
 from ridgeloss._inputs.tables import read_table, stack_columns
-from ridgeloss._types import Array, Matrix, PerColumn
+from ridgeloss._records import Matrix
+from ridgeloss._typing import Array, Floats, PerColumn, Shape
 
-Shape = tuple[Any, ...]  # of int, or NaN for a length that Dask does not know
 
-
-class Described(Protocol):
+class Shaped(Protocol):
     """What the other arguments must fit."""
 
     shape: Shape
     y_shape: Shape
-    column_names: Sequence[Any] | None
 
 
 def read_array(name: str, value: Any) -> Array:
@@ -66,9 +66,10 @@ def count_targets(y_shape: Shape) -> int:
     return 1 if len(y_shape) == 1 else int(y_shape[1])
 
 
-def read_weights(name: str, value: Any, data: Described, with_intercept: bool = False) -> Array:
+def read_parameters(name: str, value: Any, data: Shaped, with_intercept: bool = False) -> Array:
     """Read w or theta: one column for each loss."""
-    w = read_array(name, value)
+    is_ready = type(value) is ndarray and value.dtype.kind in REAL_KINDS
+    w: Array = value if is_ready else read_array(name, value)
     shape, y_shape = w.shape, data.y_shape
     rows = data.shape[1] + with_intercept
     if not 0 < len(shape) < 3 or shape[0] != rows:
@@ -79,17 +80,13 @@ def read_weights(name: str, value: Any, data: Described, with_intercept: bool = 
             f"{name} has shape {shape}, but y_true has shape {y_shape}, "
             f"so {name} must be {(rows, y_shape[1])}: one column for each target"
         )
-    if data.column_names is not None:
-        check_feature_labels(name, value, data.column_names)
     return w
 
 
-def read_penalty_factor(value: Any, data: Described) -> Array:
+def read_penalty_factor(value: Any, data: Shaped) -> Array:
     factor = read_array("penalty_factor", value)
     if factor.shape != data.shape[1:]:
         raise _misfit("penalty_factor", factor.shape, f"X has shape {data.shape}", data.shape[1])
-    if data.column_names is not None:
-        check_feature_labels("penalty_factor", value, data.column_names)
     return factor
 
 
@@ -111,6 +108,20 @@ def check_per_column(name: str, value: PerColumn, other: str, shape: Shape) -> P
             f"so {name} must be {allowed}"
         )
     return value
+
+
+def own_floats(name: str, values: Array, *, may_be_negative: bool = False) -> Floats:
+    """Return a checked copy, for an objective to keep."""
+    with np.errstate(over="ignore"):  # a long double can be too large, which is reported below
+        copy = np.array(values, dtype=np.float64, order="F")
+    check_values(name, copy, may_be_negative=may_be_negative)
+    return copy
+
+
+def own_targets(y: Array) -> Array:
+    """As `own_floats`, but no bit of an integer is lost."""
+    floats, dtype = own_floats("y_true", y, may_be_negative=True), exact_dtype([y])
+    return floats if dtype == floats.dtype else np.array(y, dtype, order="F")
 
 
 def _misfit(name: str, shape: Shape, reason: str, rows: Any, columns: str = "") -> ValueError:

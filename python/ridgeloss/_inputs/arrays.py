@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ridgeloss._errors import Column, describe, first_true
+from ridgeloss._inputs.integers import exact_numbers, may_be_rounded
 from ridgeloss._inputs.libraries import is_a
-from ridgeloss._inputs.values import Column, describe, first_true
-from ridgeloss._types import Array
+from ridgeloss._typing import Array
 
 REAL_KINDS = "fiub"
 _OTHER_KINDS = {
@@ -40,23 +41,28 @@ def as_array(name: str | Column, value: Any) -> Array:
         return _from_objects(name, array)
     if np.can_cast(array.dtype, np.float32):  # bfloat16 and its kin, from ml_dtypes
         return array.astype(np.float32)
-    raise _not_numbers(name, f"{_OTHER_KINDS.get(kind, 'records')} ({array.dtype})")
+    raise not_numbers(name, f"{_OTHER_KINDS.get(kind, 'records')} ({array.dtype})")
 
 
-def _not_numbers(name: str | Column, what: object) -> TypeError:
+def not_numbers(name: str | Column, what: object) -> TypeError:
     return TypeError(f"{name} must hold real numbers, not {what}")
 
 
 def _convert(name: str | Column, value: Any) -> Array:
     if isinstance(value, list | tuple):
-        value = _keep_masks(value)
-    elif is_a(value, "pandas.Series") and isinstance(value.dtype, np.dtype):
+        return _from_list(name, value)
+    if is_a(value, "pandas.Series") and isinstance(value.dtype, np.dtype):
         return np.asarray(value.values)  # many times faster than converting the Series
     _refuse_hidden_meaning(name, value)
     if is_a(value, "torch.Tensor") and str(value.dtype) == "torch.bfloat16":
         value = value.float()  # NumPy has no such type
-    elif is_a(value, "polars.Series") and str(value.dtype).endswith("Int128"):
-        value = value.cast(float)  # nor these
+    elif is_a(value, "polars.Series") and str(value.dtype).endswith("Int128"):  # nor these
+        floats: Array = value.cast(float).to_numpy()
+        return np.array(value.to_list(), object) if may_be_rounded(floats) else floats
+    return _ask_numpy(name, value)
+
+
+def _ask_numpy(name: str | Column, value: Any) -> Array:
     try:
         return np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
@@ -65,31 +71,36 @@ def _convert(name: str | Column, value: Any) -> Array:
         raise ValueError(f"{name} {cause}: {error}") from None
 
 
-def _keep_masks(rows: Any) -> Any:
-    """np.asarray would drop the masks of a list's items."""
-    one_of_each_type = dict(zip(map(type, rows), rows, strict=True)).values()
-    has_masks = any(is_a(row, "numpy.MaskedArray") for row in one_of_each_type)
-    if has_masks and len({np.shape(row) for row in rows}) == 1:
-        return np.ma.stack(rows)
-    return rows
+def _from_list(name: str | Column, items: Any) -> Array:
+    # np.asarray drops the masks of a list's items, and rounds its integers if it also has a float.
+    one_of_each_type = dict(zip(map(type, items), items, strict=True)).values()
+    has_masks = any(is_a(item, "numpy.MaskedArray") for item in one_of_each_type)
+    if has_masks and len({np.shape(item) for item in items}) == 1:
+        refuse_masked(name, np.ma.stack(items))
+    array = _ask_numpy(name, items)
+    return np.array(items, object) if array.dtype.char == "d" and may_be_rounded(array) else array
+
+
+def refuse_masked(name: str | Column, array: Any) -> None:
+    if array.dtype.names is None and np.ma.is_masked(array):
+        raise ValueError(describe(name, first_true(np.ma.getmaskarray(array)), "masked"))
 
 
 def _refuse_hidden_meaning(name: str | Column, value: Any) -> None:
     """Refuse what np.asarray would turn into numbers that mean something else."""
     if is_a(value, "pandas.Series", "pandas.Index", "pandas.ExtensionArray"):
         if value.dtype.kind not in REAL_KINDS and not _NUMBER_TYPE.match(str(value.dtype)):
-            raise _not_numbers(name, value.dtype)
+            raise not_numbers(name, value.dtype)
     elif is_a(value, "pyarrow.Array", "pyarrow.ChunkedArray"):
         if not _NUMBER_TYPE.match(str(value.type)):
-            raise _not_numbers(name, value.type)
+            raise not_numbers(name, value.type)
     elif is_a(value, "polars.Series"):
         if not _NUMBER_TYPE.match(str(value.dtype).lower().removeprefix("array(")):
-            raise _not_numbers(name, value.dtype)
+            raise not_numbers(name, value.dtype)
     elif is_a(value, "polars.LazyFrame"):
         raise TypeError(f"{name} is a LazyFrame; collect() it, or stream it with from_batches")
     elif is_a(value, "numpy.MaskedArray"):
-        if value.dtype.names is None and np.ma.is_masked(value):
-            raise ValueError(describe(name, first_true(np.ma.getmaskarray(value)), "masked"))
+        refuse_masked(name, value)
     elif is_a(value, "torch.Tensor") and value.requires_grad:
         raise ValueError(f"{name} tracks gradients, which would be lost; pass {name}.detach()")
 
@@ -106,7 +117,7 @@ def _from_objects(name: str | Column, objects: Array) -> Array:
     others = {kind for kind in set(map(type, objects.flat)) if not _is_real(kind)}
     if not others:
         try:
-            return objects.astype(np.float64)
+            return exact_numbers(objects)
         except (OverflowError, ValueError) as error:
             raise ValueError(f"{name} has a number that float64 cannot hold: {error}") from None
 

@@ -1,13 +1,103 @@
-"""Arguments are matched by position. These checks refuse labels that show this to be a mistake."""
+"""The labels that arguments put on rows, features and targets, and the errors where they clash."""
 
-from collections.abc import Iterable, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
 from numbers import Integral
 from typing import Any
 
-import numpy as np
+from ridgeloss._inputs.alignment import Mismatch, find_mismatch
+from ridgeloss._inputs.libraries import has_index, is_table
+from ridgeloss._inputs.tables import column_labels
 
-from ridgeloss._inputs.libraries import has_index
+Axis = Mapping[str, Any]  # the labels of each argument that has some, by its name
+
+
+@dataclass(slots=True)
+class Labels:
+    """Each `with_` method checks one more argument against all before it, and returns new Labels."""
+
+    rows: Axis
+    features: Axis
+    targets: Axis  # or candidates: the axis of w's columns
+
+    @property
+    def column_names(self) -> Sequence[Any] | None:
+        return self.features.get("X")
+
+    def with_rows(self, name: str, value: Any, *, is_block: bool = False) -> Labels:
+        """Add an argument that has an entry for each row."""
+        if not has_index(value):
+            return self
+        index = value.index
+        for other, known in self.rows.items():
+            if mismatch := find_mismatch(index, known, is_block=is_block):
+                raise _row_error(name, other, mismatch)
+        return Labels({**self.rows, name: index}, self.features, self.targets)
+
+    def with_features(self, name: str, labels: Sequence[Any]) -> Labels:
+        names = self.column_names
+        # Text beside X's own text must be equal, even where the two have nothing in common.
+        if names is not None and _has_text(labels) and _has_text(names):
+            _check_axis(name, labels, {"X": names}, must_be_equal=True)
+            others: Axis = {key: known for key, known in self.features.items() if key != "X"}
+        else:
+            others = self.features
+        _check_axis(name, labels, others)
+        return Labels(self.rows, {**self.features, name: labels}, self.targets)
+
+    def with_targets(self, name: str, labels: Sequence[Any]) -> Labels:
+        _check_axis(name, labels, self.targets)
+        return Labels(self.rows, self.features, {**self.targets, name: labels})
+
+    def with_parameters(self, name: str, value: Any, n_features: int) -> Labels:
+        """Add an argument with a row for each feature, and maybe one more for the intercept."""
+        labels = self
+        if has_index(value):
+            labels = labels.with_features(name, value.index.tolist()[:n_features])
+        return labels.with_columns(name, value)
+
+    def with_columns(self, name: str, value: Any) -> Labels:
+        """Add an argument with a column for each target. A single column cannot be out of order."""
+        if is_table(value) and len(names := column_labels(value)) > 1:
+            return self.with_targets(name, names)
+        return self
+
+    def with_per_column(self, name: str, value: Any) -> Labels:
+        """Add alpha or the intercept."""
+        return self.with_targets(name, value.index.tolist()) if has_index(value) else self
+
+    def with_part(self, part: Labels, whose: str) -> Labels:
+        """Add the names of more rows of the same data. Names that both have must be equal."""
+        for known, added in ((self.features, part.features), (self.targets, part.targets)):
+            for name in known.keys() & added.keys():
+                if difference := _first_difference(added[name], known[name]):
+                    raise ValueError(
+                        f"{name}'s column names differ from {whose}: {difference}; "
+                        "select the same columns in the same order in every batch"
+                    )
+        return Labels({}, {**part.features, **self.features}, {**part.targets, **self.targets})
+
+
+NO_LABELS = Labels({}, {}, {})
+
+
+def read_labels(
+    X: Any, column_names: Sequence[Any] | None, y: Any, weights: Any, *, is_block: bool = False
+) -> Labels:
+    """Check the data's labels. An argument that cannot have any may be passed as None."""
+    labels = NO_LABELS
+    if column_names is not None:
+        labels = Labels({"X": X.index} if has_index(X) else {}, {"X": column_names}, {})
+    if y is not None:
+        labels = labels.with_rows("y_true", y, is_block=is_block)
+        if getattr(y, "ndim", 2) == 2:
+            labels = labels.with_columns("y_true", y)
+    if weights is not None:
+        labels = labels.with_rows("sample_weight", weights, is_block=is_block)
+    return labels
 
 
 def plain_labels(labels: Iterable[Any]) -> list[str | int]:
@@ -22,16 +112,12 @@ def _plain(label: Any) -> str | int:
     return int(label) if is_whole else str(label)
 
 
-def first_difference(labels: Sequence[Any], expected: Sequence[Any]) -> str | None:
+def _first_difference(labels: Sequence[Any], expected: Sequence[Any]) -> str | None:
     pairs = zip_longest(plain_labels(labels), plain_labels(expected))
     for position, (label, other) in enumerate(pairs):
         if label != other:
             return f"{label!r} at position {position} should be {other!r}"
     return None
-
-
-def _index_of(value: Any) -> Any:
-    return value.index if has_index(value) else None
 
 
 def _has_text(labels: Iterable[Any]) -> bool:
@@ -41,41 +127,26 @@ def _has_text(labels: Iterable[Any]) -> bool:
     )
 
 
-def check_feature_labels(name: str, value: Any, column_names: Sequence[Any]) -> None:
-    """Check the labels of an argument with a row per column of X, and maybe the intercept last."""
-    index = _index_of(value)
-    if index is None:
-        return
-    labels = index.tolist()[: len(column_names)]
-    if len(labels) < len(column_names) or not (_has_text(labels) and _has_text(column_names)):
-        return
-    if difference := first_difference(labels, column_names):
-        raise ValueError(
-            f"{name}'s labels are not X's column names in order: {difference}; align it with "
-            f"{name}.loc[X.columns], or pass {name}.to_numpy() to match by position"
+def _check_axis(
+    name: str, labels: Sequence[Any], others: Axis, *, must_be_equal: bool = False
+) -> None:
+    for other, known in others.items():
+        ours, theirs = plain_labels(labels), plain_labels(known)
+        if ours != theirs and (must_be_equal or find_mismatch(ours, theirs)):
+            whose = f"{other}'s column names" if other in ("X", "y_true") else f"{other}'s labels"
+            how = f"{name}.loc[X.columns]" if other == "X" else f"{name}.reindex(), in that order"
+            raise ValueError(
+                f"{name}'s labels are not {whose} in order: {_first_difference(ours, theirs)}; "
+                f"align it with {how}, or pass {name}.to_numpy() to match by position"
+            )
+
+
+def _row_error(name: str, other: str, mismatch: Mismatch) -> ValueError:
+    if mismatch is Mismatch.REORDERED:
+        fault = f"has {other}'s index in another order; align it with {name}.loc[{other}.index]"
+    else:
+        fault = (
+            f"shares only part of {other}'s index, or has it in other rows; align the two with "
+            f'{other}.align({name}, join="inner", axis=0)'
         )
-
-
-def check_row_labels(name: str, value: Any, X: Any) -> None:
-    index, expected = _index_of(value), _index_of(X)
-    if index is None or expected is None or index.equals(expected):
-        return
-    if _same_labels(index, expected):
-        raise ValueError(
-            f"{name} has X's index in another order; align it with {name}.loc[X.index], "
-            f"or pass {name}.to_numpy() to match by position"
-        )
-
-
-def _same_labels(index: Any, other: Any) -> bool:
-    if index.nlevels != other.nlevels:
-        return False
-    # Sums tell most integer indexes apart, a hundred times faster than counting does.
-    is_integer = index.dtype.kind == other.dtype.kind == "i"
-    if is_integer and index.to_numpy().sum() != other.to_numpy().sum():
-        return False
-    codes, distinct = index.append(other).factorize(use_na_sentinel=False)
-    ours, theirs = codes[: len(index)], codes[len(index) :]
-    if len(distinct) > len(index) or (ours == theirs).all():
-        return False
-    return bool((np.sort(ours) == np.sort(theirs)).all())
+    return ValueError(f"{name} {fault}, or pass {name}.to_numpy() to match by position")

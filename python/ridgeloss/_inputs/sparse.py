@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from ridgeloss._inputs.arrays import as_array
-from ridgeloss._types import Array, Sparse
+from ridgeloss._inputs.integers import exact_dtype
+from ridgeloss._records import Sparse
+from ridgeloss._typing import Array
 
 
 def read_sparse(name: str, matrix: Any) -> Sparse:
@@ -15,13 +17,13 @@ def read_sparse(name: str, matrix: Any) -> Sparse:
         matrix.shape,
         matrix.format == "csr",
         as_array(name, matrix.data),
-        _as_indices(name, matrix.indices),
-        _as_indices(name, matrix.indptr),
+        as_indices(name, matrix.indices),
+        as_indices(name, matrix.indptr),
     )
 
 
 def safe_copy(name: str, matrix: Any) -> Any:
-    """Return a float64 copy that SciPy can convert.
+    """Return a copy that SciPy can convert.
 
     Its conversions trust the structure, and add up duplicates in the matrix's own dtype.
     """
@@ -36,11 +38,19 @@ def safe_copy(name: str, matrix: Any) -> Any:
             copy = copy.tocoo()
     except ValueError as error:
         raise ValueError(f"{name} is a malformed sparse matrix: {error}") from None
-    copy.data = copy.data.astype(np.float64, copy=False)
+    dtype = exact_dtype([copy.data])
+    if dtype.kind in "iu" and _has_duplicates(copy):  # whose sum could wrap around
+        dtype = np.dtype(np.longdouble)
+    copy.data = copy.data.astype(dtype, copy=False)
     return copy
 
 
-def _as_indices(name: str, indices: Any) -> Array:
+def _has_duplicates(matrix: Any) -> bool:
+    entries = matrix.tocoo()
+    return bool(entries.tocsr().nnz < entries.nnz)
+
+
+def as_indices(name: str, indices: Any) -> Array:
     array: Array = np.asarray(indices)
     dtype, flags = array.dtype, array.flags
     if dtype.kind not in "iu" or array.ndim != 1:

@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 from numpy.linalg import qr, svd
 
-from ridgeloss._data import Data
-from ridgeloss._types import Array, Floats
+from ridgeloss._sources.compressed import CompressedRows
+from ridgeloss._typing import Array, Floats
 
 _DEPENDENT = 1e-13  # singular values of unit-norm columns below this share of the largest
 _BAND_BITS = 8  # columns whose norms differ by less may share their rounding errors
@@ -20,12 +20,12 @@ _SVD_COST = 3  # in QR factorisations
 _SVD_CONDITION = 1e10  # up to which each refinement gains at least five digits
 
 
-def solve(data: Data, alphas: Array, penalty_factor: Array | None, fit_intercept: bool) -> Floats:
+def solve(
+    rows: CompressedRows, alphas: Array, penalty_factor: Array | None, fit_intercept: bool
+) -> Floats:
     """Return a column of theta for each target or each alpha, of which there are one or k."""
-    A, y, _, compression = data.arrays
-    assert isinstance(A, np.ndarray)
-    assert compression is not None
-    intercept_column, total_weight = compression
+    A, y = rows.X, rows.y
+    intercept_column, total_weight = rows.compression
     factors = np.ones(A.shape[1]) if penalty_factor is None else penalty_factor
     if fit_intercept:  # first, where the factor has it: a triangular A is solved without rotating
         A, factors = np.column_stack([intercept_column, A]), np.append(0.0, factors)

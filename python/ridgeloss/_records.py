@@ -1,0 +1,55 @@
+"""The forms in which validated input reaches the core. The bindings read their fields by name."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol, TypeAlias
+
+from ridgeloss._typing import Array
+
+
+@dataclass(slots=True)
+class Sparse:
+    """CSR if `by_row`, else CSC."""
+
+    is_sparse: ClassVar[bool] = True
+    shape: tuple[int, int]
+    by_row: bool
+    data: Array
+    indices: Array
+    indptr: Array
+
+
+@dataclass(slots=True)
+class Table:
+    """Separate columns.
+
+    Without `positions`, the blocks are all columns of one batch of rows, then of the next. With
+    them, a block is one column or several, of all rows, and its positions say which.
+    """
+
+    is_sparse: ClassVar[bool] = False
+    shape: tuple[int, int]
+    blocks: list[Array]
+    positions: list[Array] | None
+
+
+Matrix: TypeAlias = Array | Sparse | Table
+
+
+class Compression(NamedTuple):
+    """What the rows of a factor carry besides X and y."""
+
+    intercept_column: Array  # takes the place of the column of ones
+    total_weight: float  # of the original rows
+
+
+class Rows(Protocol):
+    """What each function of the core reads. It asks for X once in a call."""
+
+    @property
+    def X(self) -> Matrix: ...
+    @property
+    def y(self) -> Array: ...
+    @property
+    def sample_weight(self) -> Array | None: ...
+    @property
+    def compression(self) -> Compression | None: ...

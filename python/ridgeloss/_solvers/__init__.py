@@ -1,0 +1,1 @@
+"""What is solved for, from a source of rows."""

@@ -1,0 +1,43 @@
+"""All that the public functions ask of their rows."""
+
+from typing import Any, Protocol
+
+from ridgeloss._inputs.arguments import Shaped
+from ridgeloss._inputs.labels import Labels
+from ridgeloss._sources.compressed import CompressedRows
+from ridgeloss._typing import Array, PerColumn
+
+
+class Evaluation(Protocol):
+    """As `_core.Evaluation`."""
+
+    @property
+    def loss(self) -> Any: ...
+    @property
+    def gradient(self) -> Any: ...
+
+
+class Source(Shaped, Protocol):
+    labels: Labels
+    # In whatever form the source keeps them.
+    X: Any
+    y: Any
+    sample_weight: Any
+
+    def evaluate(
+        self,
+        quantity: int,
+        name: str,
+        w: Array,
+        ends_with_intercept: bool,
+        intercept: PerColumn,
+        alpha: PerColumn,
+        penalty_factor: Array | None,
+    ) -> Evaluation:
+        """As `_core.evaluate`. Errors call `w` by `name`."""
+
+    def compressed(self) -> CompressedRows:
+        """The result may weigh nothing, as a batch may."""
+
+    def total_weight(self) -> float:
+        """Refuses rows that weigh nothing."""
