@@ -19,18 +19,6 @@ from ridgeloss._typing import ArrayLike, Floats, MatrixLike, OneD, PerColumnLike
 @overload
 def ridge_loss(
     X: MatrixLike,
-    w: OneD,
-    y_true: ArrayLike,
-    alpha: PerColumnLike,
-    *,
-    intercept: PerColumnLike = 0.0,
-    sample_weight: ArrayLike | None = None,
-    penalty_factor: ArrayLike | None = None,
-    decimals: SupportsIndex | None = 4,
-) -> float: ...
-@overload
-def ridge_loss(
-    X: MatrixLike,
     w: TwoD,
     y_true: ArrayLike,
     alpha: PerColumnLike,
@@ -40,6 +28,18 @@ def ridge_loss(
     penalty_factor: ArrayLike | None = None,
     decimals: SupportsIndex | None = 4,
 ) -> Floats: ...
+@overload
+def ridge_loss(
+    X: MatrixLike,
+    w: OneD,
+    y_true: ArrayLike,
+    alpha: PerColumnLike,
+    *,
+    intercept: PerColumnLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    decimals: SupportsIndex | None = 4,
+) -> float: ...
 @overload
 def ridge_loss(
     X: MatrixLike,

@@ -119,7 +119,7 @@ class RidgeObjective:
                 f"(RidgeObjective, factor), not a {type(batch).__name__}"
             )
 
-        def build(rows: CompressedRows) -> Self:
+        def build(rows: CompressedRows) -> Any:
             if isinstance(penalty_factor, Omitted):
                 factor = inherited.penalty_factor or PenaltyFactor()
             else:
@@ -128,7 +128,8 @@ class RidgeObjective:
                 rows, strength, bool(named or inherited.fit_intercept), factor
             )
 
-        return build(_weighed(compress_batches(batches, compress_one, check_first=build)))
+        whole: Self = build(_weighed(compress_batches(batches, compress_one, check_first=build)))
+        return whole
 
     @property
     def alpha(self) -> float | Floats:
@@ -162,9 +163,9 @@ class RidgeObjective:
         return isinstance(self._source, CompressedRows)
 
     @overload
-    def __call__(self, theta: OneD) -> float: ...
-    @overload
     def __call__(self, theta: TwoD) -> Floats: ...
+    @overload
+    def __call__(self, theta: OneD) -> float: ...
     @overload
     def __call__(self, theta: ArrayLike) -> float | Floats: ...
     def __call__(self, theta: ArrayLike) -> float | Floats:
@@ -173,9 +174,9 @@ class RidgeObjective:
         return loss
 
     @overload
-    def value_and_grad(self, theta: OneD) -> tuple[float, Floats]: ...
-    @overload
     def value_and_grad(self, theta: TwoD) -> tuple[Floats, Floats]: ...
+    @overload
+    def value_and_grad(self, theta: OneD) -> tuple[float, Floats]: ...
     @overload
     def value_and_grad(self, theta: ArrayLike) -> tuple[float | Floats, Floats]: ...
     def value_and_grad(self, theta: ArrayLike) -> tuple[float | Floats, Floats]:

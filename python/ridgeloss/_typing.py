@@ -31,6 +31,7 @@ MatrixLike: TypeAlias = Container | Sequence[Sequence[Real] | HasArray]
 ArrayLike: TypeAlias = MatrixLike | Sequence[Real]
 PerColumnLike: TypeAlias = Real | Container | Sequence[Real]
 
-# Arguments whose type shows their number of dimensions.
+# Arguments whose type shows their number of dimensions. Overloads must try TwoD first, or mypy
+# reads np.zeros((m, k)) as OneD.
 OneD: TypeAlias = Sequence[Real] | np.ndarray[tuple[int], Any]
 TwoD: TypeAlias = Sequence[Sequence[Real]] | np.ndarray[tuple[int, int], Any]

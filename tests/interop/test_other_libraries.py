@@ -1,12 +1,16 @@
 """Against libraries too large for the main suite. They are the `interop` dependency group."""
 
+import copy
+import pickle
+
+import dask.array as da
 import numpy as np
 import pytest
 import statsmodels.api as sm
 import torch
 from glum import GeneralizedLinearRegressor
 
-from reference import B_W, B_X, B_Y, assert_close, random_problem
+from reference import SMALL_W, SMALL_X, SMALL_Y, assert_close, random_problem
 from ridgeloss import RidgeObjective, ridge_loss
 
 P = random_problem(60, 4)
@@ -14,7 +18,7 @@ P = random_problem(60, 4)
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float16, torch.bfloat16, torch.int32])
 def test_cpu_tensors(dtype):
-    X, w, y = (torch.tensor(values).to(dtype) for values in (B_X, B_W, B_Y))
+    X, w, y = (torch.tensor(values).to(dtype) for values in (SMALL_X, SMALL_W, SMALL_Y))
     assert ridge_loss(X, w, y, torch.tensor(0.5)) == 5.6667
 
 
@@ -25,11 +29,32 @@ def test_a_tensor_is_read_in_place():
     assert objective([1, 1]) == 4
 
 
+def test_a_tensor_whose_storage_moves():
+    X, ones = torch.ones(100_000, 50), np.ones(50)
+    objectives = [RidgeObjective(X, zeros(100_000), 0) for zeros in (np.zeros, da.zeros)]
+    objectives += [copy.copy(objectives[0]), objectives[0].with_alpha(0)]
+    X.share_memory_()
+    assert [objective(ones) for objective in objectives] == [2500] * 4
+    X *= 2
+    assert [objective(ones) for objective in objectives] == [10_000] * 4
+    assert pickle.loads(pickle.dumps(objectives[0].compress()))(ones) == pytest.approx(10_000)
+
+
+@pytest.mark.parametrize(
+    "change", [torch.Tensor.t_, torch.Tensor.set_, torch.Tensor.requires_grad_]
+)
+def test_a_tensor_that_is_restructured_gives_the_old_result(change):
+    X = torch.tensor([[1.0, 2], [3, 4]])
+    objective = RidgeObjective(X, [0, 0], 0)
+    change(X)
+    assert objective([1, 0]) == 5
+
+
 def test_tensors_that_are_refused():
     with pytest.raises(ValueError, match=r"w tracks gradients.*w\.detach\(\)"):
-        ridge_loss(B_X, torch.nn.Parameter(torch.ones(2)), B_Y, 0)
+        ridge_loss(SMALL_X, torch.nn.Parameter(torch.ones(2)), SMALL_Y, 0)
     with pytest.raises(ValueError, match="X cannot be read as an array on the CPU"):
-        ridge_loss(torch.ones(3, 2, device="meta"), B_W, B_Y, 0)
+        ridge_loss(torch.ones(3, 2, device="meta"), SMALL_W, SMALL_Y, 0)
 
 
 def test_glums_alpha():

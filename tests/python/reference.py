@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose
 
 from ridgeloss import RidgeObjective, ridge_loss
 
-# A small problem whose values are known by hand: the loss is 17/3 at B_W, with alpha = 0.5.
-B_X = np.array([[1.0, 2], [3, 4], [5, 6]])
-B_W = np.array([1.0, -1])
-B_Y = np.array([0.0, 1, 2])
+# A small problem whose values are known by hand: the loss is 17/3 at SMALL_W, with alpha = 0.5.
+SMALL_X = np.array([[1.0, 2], [3, 4], [5, 6]])
+SMALL_W = np.array([1.0, -1])
+SMALL_Y = np.array([0.0, 1, 2])
 
 DTYPES = [np.dtype(code) for code in "?bhiqBHIQefdg"]
 
@@ -57,6 +57,22 @@ class Problem:
 
     def check(self, X=None, objective=None):
         """Check every entry point, on X in another spelling if one is given."""
+        try:
+            self._check(X, objective)
+        except AssertionError as error:
+            error.add_note(self._describe(self.X if X is None else X, objective))
+            raise
+
+    def _describe(self, X, objective):
+        memory = f", {X.dtype.str}, strides {X.strides}" if isinstance(X, np.ndarray) else ""
+        given = [name for name, value in self.options.items() if value is not None]
+        return (
+            f"the case: X {self.X.shape} as {objective or type(X).__name__}{memory}; "
+            f"y {np.shape(self.y)}; theta {self.theta.shape}; "
+            f"fit_intercept={self.fit_intercept}; options {given}"
+        )
+
+    def _check(self, X, objective):
         value, gradient = self.value_and_grad()
         if objective is None:
             m = self.X.shape[1]
@@ -80,6 +96,7 @@ class Problem:
 
 
 def random_problem(n, m, k=None, *, options=True, targets=False, density=1.0, seed=0):
+    """`options` adds an intercept, weights and factors; `targets` gives y one column per model."""
     rng = np.random.default_rng([n, m, seed])
     columns = () if k is None else (k,)
     X = rng.normal(size=(n, m))

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from pytest import approx  # noqa: PT013
 
-from reference import B_W, B_X, B_Y, cancellation, exact_loss, ill_conditioned
+from reference import SMALL_W, SMALL_X, SMALL_Y, cancellation, exact_loss, ill_conditioned
 from ridgeloss import RidgeObjective, ridge_loss
 
 
@@ -58,10 +58,10 @@ def test_compression_survives_an_offset():
 
 @pytest.mark.parametrize("scale", [1, 10, 2.0**-1070, 1e-200, 1e200, 1e307])
 def test_only_the_ratios_of_the_weights_matter(scale):
-    X, y = np.tile(B_X, (2, 1)), np.tile(B_Y, 2)
+    X, y = np.tile(SMALL_X, (2, 1)), np.tile(SMALL_Y, 2)
     objective = RidgeObjective(X, y, 0.5, sample_weight=np.tile([1, 1, 2], 2) * scale)
     for form in (objective, objective.compress()):
-        value, gradient = form.value_and_grad(B_W)
+        value, gradient = form.value_and_grad(SMALL_W)
         assert [value, *gradient] == approx([6.75, -17.5, -24], rel=1e-13)
         assert form.value_and_grad(form.minimizer())[1] == approx([0, 0], abs=1e-13)
 

@@ -4,13 +4,13 @@ import re
 import numpy as np
 import pytest
 
-from reference import B_W, B_X, B_Y
+from reference import SMALL_W, SMALL_X, SMALL_Y
 from ridgeloss import RidgeObjective, ridge_loss
 
 GOOD = {
-    "X": B_X,
-    "w": B_W,
-    "y_true": B_Y,
+    "X": SMALL_X,
+    "w": SMALL_W,
+    "y_true": SMALL_Y,
     "alpha": 0.5,
     "intercept": 0.0,
     "sample_weight": np.array([1.0, 1, 0]),
@@ -34,7 +34,11 @@ def refused(kind, message, **changes):
         ridge_loss(**arguments)
     if {"w", "intercept", "decimals"}.isdisjoint(changes):
         del arguments["w"], arguments["intercept"]
-        for use in (lambda o: o(B_W), lambda o: o.hessp(B_W, B_W), RidgeObjective.compress):
+        for use in (
+            lambda o: o(SMALL_W),
+            lambda o: o.hessp(SMALL_W, SMALL_W),
+            RidgeObjective.compress,
+        ):
             with pytest.raises(kind, match=re.escape(message)):
                 use(RidgeObjective(**arguments))
 
@@ -90,9 +94,12 @@ def test_masks_inside_a_list():
         ({"w": [1, 2, 3]}, "w has shape (3,), but X has shape (3, 2), so w must be (2,) or (2, k)"),
         ({"w": np.ones((5, 2))}, "did you mean w.T?"),
         ({"w": np.ones((2, 1, 1))}, "did you mean np.reshape(w, -1)?"),
-        ({"w": B_W, "y_true": np.ones((3, 2))}, "w has shape (2,), but y_true has shape (3, 2)"),
+        (
+            {"w": SMALL_W, "y_true": np.ones((3, 2))},
+            "w has shape (2,), but y_true has shape (3, 2)",
+        ),
         ({"w": np.ones((2, 1)), "y_true": np.ones((3, 2))}, "so w must be (2, 2)"),
-        ({"alpha": [1], "w": B_W}, "alpha has shape (1,), but w has shape (2,)"),
+        ({"alpha": [1], "w": SMALL_W}, "alpha has shape (1,), but w has shape (2,)"),
         ({"alpha": [1], "w": np.ones((2, 2))}, "alpha must be a number or have shape (2,)"),
         ({"alpha": [[1]]}, "alpha must be a number or 1-D"),
         ({"intercept": [1, 2]}, "intercept has shape (2,), but w has shape (2,)"),

@@ -9,11 +9,16 @@ import ridgeloss
 from reference import DTYPES, layouts, random_problem
 from ridgeloss import RidgeObjective, ridge_loss
 
+with_and_without_options = pytest.mark.parametrize(
+    "options", [False, True], ids=["plain", "options"]
+)
+
 
 @pytest.mark.parametrize("m", [*range(19), 31, 32, 33, 41, 67])
-def test_every_small_shape(m):
+@with_and_without_options
+def test_every_small_shape(m, options):
     for n in [*range(1, 20), 31, 32, 33, 67]:
-        problem = random_problem(n, m, options=(n + m) % 3 > 0)
+        problem = random_problem(n, m, options=options)
         problem.X = problem.X.astype(np.float32).astype(np.float64)
         for order in "CF":
             problem.check(problem.X.astype(np.float64, order))
@@ -21,9 +26,10 @@ def test_every_small_shape(m):
 
 
 @pytest.mark.parametrize("k", [*range(1, 15), 17, 65, 300])
-def test_every_small_number_of_columns(k):
+@pytest.mark.parametrize("targets", [False, True], ids=["one target", "k targets"])
+def test_every_small_number_of_columns(k, targets):
     for n, m in [(1, 1), (5, 0), (7, 3), (33, 9), (70, 17), (300, 150)]:
-        problem = random_problem(n, m, k, targets=m % 2 == 1)
+        problem = random_problem(n, m, k, targets=targets)
         problem.X = problem.X.astype(np.float32).astype(np.float64)
         spellings = [np.asarray, np.asfortranarray, np.float32, sp.csr_array, sp.csc_array]
         for spelling in spellings:
@@ -96,10 +102,11 @@ def test_same_bits_for_any_thread_count(n, m, k, spelling):
 
 
 @pytest.mark.parametrize("m", [0, 1, 6, 7, 8, 15, 47, 48, 100, 300])
-def test_compression_of_every_shape(m):
+@with_and_without_options
+def test_compression_of_every_shape(m, options):
     for n in (1, m + 1, m + 2, m + 3, 255, 257, 2500):
         for k in (None, 7):
-            problem = random_problem(n, m, k, targets=True, options=n % 2 == 1)
+            problem = random_problem(n, m, k, targets=True, options=options)
             problem.check(objective=problem.objective().compress())
 
 

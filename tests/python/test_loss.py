@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes, load_digits
 
-from reference import B_W, B_X, B_Y, DTYPES, Problem, layouts, random_problem
+from reference import DTYPES, SMALL_W, SMALL_X, SMALL_Y, Problem, layouts, random_problem
 from ridgeloss import ridge_loss
 
 
@@ -29,9 +29,9 @@ def test_known_values(X, w, y, alpha, expected):
 
 def test_options():
     assert ridge_loss([[-1], [1]], [0], [10, 10], 1, intercept=10) == 0
-    assert ridge_loss(B_X, B_W, B_Y, 0.5, sample_weight=[1, 1, 2]) == 6.75
-    assert ridge_loss(B_X, B_W, B_Y, 0.5, sample_weight=[[10], [10], [20]]) == 6.75
-    assert ridge_loss(B_X, B_W, B_Y, 0.5, penalty_factor=[0, 4]) == 6.6667
+    assert ridge_loss(SMALL_X, SMALL_W, SMALL_Y, 0.5, sample_weight=[1, 1, 2]) == 6.75
+    assert ridge_loss(SMALL_X, SMALL_W, SMALL_Y, 0.5, sample_weight=[[10], [10], [20]]) == 6.75
+    assert ridge_loss(SMALL_X, SMALL_W, SMALL_Y, 0.5, penalty_factor=[0, 4]) == 6.6667
 
 
 @pytest.mark.parametrize(("value", "rounded"), [(0.03125, 0.0312), (0.00025, 0.0003)])
@@ -55,7 +55,7 @@ def test_rounding_near_halves_and_at_every_magnitude(decimals):
 
 @pytest.mark.parametrize(("decimals", "expected"), [(0, 6), (np.int8(2), 5.67), (-1, 10)])
 def test_decimals(decimals, expected):
-    assert ridge_loss(B_X, B_W, B_Y, 0.5, decimals=decimals) == expected
+    assert ridge_loss(SMALL_X, SMALL_W, SMALL_Y, 0.5, decimals=decimals) == expected
 
 
 class HasArray:
@@ -80,19 +80,19 @@ class HasArray:
 )
 def test_containers(spell):
     ones = {"sample_weight": spell(np.ones(3)), "penalty_factor": spell(np.ones(2))}
-    assert ridge_loss(spell(B_X), spell(B_W), spell(B_Y), 0.5, **ones) == 5.6667
+    assert ridge_loss(spell(SMALL_X), spell(SMALL_W), spell(SMALL_Y), 0.5, **ones) == 5.6667
 
 
 @pytest.mark.parametrize("alpha", [1, True, np.float32(1), np.array(1), Fraction(1), Decimal(1)])
 def test_scalars(alpha):
-    assert ridge_loss(B_X, B_W, B_Y, alpha, intercept=alpha) == 3.6667
+    assert ridge_loss(SMALL_X, SMALL_W, SMALL_Y, alpha, intercept=alpha) == 3.6667
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 def test_matrix_and_memory_map(tmp_path):
-    np.save(tmp_path / "X.npy", B_X)
-    assert ridge_loss(np.load(tmp_path / "X.npy", mmap_mode="r"), B_W, B_Y, 0.5) == 5.6667
-    assert ridge_loss(np.matrix(B_X), B_W, np.matrix(B_Y).T, 0.5) == 5.6667
+    np.save(tmp_path / "X.npy", SMALL_X)
+    assert ridge_loss(np.load(tmp_path / "X.npy", mmap_mode="r"), SMALL_W, SMALL_Y, 0.5) == 5.6667
+    assert ridge_loss(np.matrix(SMALL_X), SMALL_W, np.matrix(SMALL_Y).T, 0.5) == 5.6667
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -121,7 +121,7 @@ def test_square_cases_have_one_loss_per_column(n, m, k, targets):
 
 
 def test_no_columns_give_no_losses():
-    assert ridge_loss(B_X, np.empty((2, 0)), B_Y, 0.5).shape == (0,)
+    assert ridge_loss(SMALL_X, np.empty((2, 0)), SMALL_Y, 0.5).shape == (0,)
 
 
 @pytest.mark.parametrize("load", [load_diabetes, load_digits])

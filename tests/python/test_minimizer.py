@@ -5,7 +5,14 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 import ridgeloss
-from reference import B_X, B_Y, assert_close, exact_minimizer, ill_conditioned, random_problem
+from reference import (
+    SMALL_X,
+    SMALL_Y,
+    assert_close,
+    exact_minimizer,
+    ill_conditioned,
+    random_problem,
+)
 from ridgeloss import RidgeObjective
 
 PATH = np.logspace(-8, 8, 9)
@@ -97,7 +104,9 @@ def test_a_path_on_columns_of_very_different_scales(spread, n):
 
 
 def test_a_huge_alpha_leaves_small_weights_accurate():
-    assert_allclose(RidgeObjective(B_X, B_Y, 1e40).minimizer(), B_X.T @ B_Y / 3e40, rtol=1e-13)
+    assert_allclose(
+        RidgeObjective(SMALL_X, SMALL_Y, 1e40).minimizer(), SMALL_X.T @ SMALL_Y / 3e40, rtol=1e-13
+    )
 
 
 def test_a_factor_that_threads_share():

@@ -5,16 +5,16 @@ from scipy.optimize import differential_evolution, minimize
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import ElasticNet, Ridge
 
-from reference import B_W, B_X, B_Y, assert_close, random_problem
+from reference import SMALL_W, SMALL_X, SMALL_Y, assert_close, random_problem
 from ridgeloss import RidgeObjective
 
 
 def test_known_values():
-    objective = RidgeObjective(B_X, B_Y, 0.5)
-    value, gradient = objective.value_and_grad(B_W)
+    objective = RidgeObjective(SMALL_X, SMALL_Y, 0.5)
+    value, gradient = objective.value_and_grad(SMALL_W)
     assert type(value) is float
     assert_allclose([value, *gradient], [17 / 3, -41 / 3, -59 / 3], rtol=1e-15)
-    assert_allclose(objective.hessp(B_W, np.int8([1, 0])), [73 / 3, 88 / 3], rtol=1e-15)
+    assert_allclose(objective.hessp(SMALL_W, np.int8([1, 0])), [73 / 3, 88 / 3], rtol=1e-15)
 
 
 @pytest.mark.parametrize("options", [False, True])
@@ -37,14 +37,14 @@ def test_the_hessian_product_does_not_need_a_finite_loss():
 
 def test_only_x_is_borrowed():
     X, y, weights, factor, alpha = (
-        B_X.copy(),
-        B_Y.copy(),
+        SMALL_X.copy(),
+        SMALL_Y.copy(),
         np.array([1.0, 1, 2]),
         np.ones(2),
         np.array([0.5]),
     )
     objective = RidgeObjective(X, y, alpha, sample_weight=weights, penalty_factor=factor)
-    other, compressed, theta = objective.with_alpha(0), objective.compress(), B_W[:, None]
+    other, compressed, theta = objective.with_alpha(0), objective.compress(), SMALL_W[:, None]
     for array in (y, weights, factor, alpha):
         array[:] = 7
     assert (objective(theta), other(theta)) == (6.75, 5.75)
@@ -54,20 +54,20 @@ def test_only_x_is_borrowed():
 
 
 def test_x_changed_in_place_is_caught():
-    X = B_X.copy()
-    objective = RidgeObjective(X, B_Y, 0.5)
+    X = SMALL_X.copy()
+    objective = RidgeObjective(X, SMALL_Y, 0.5)
     X[1, 0] = np.nan
     with pytest.raises(ValueError, match=r"X\[1, 0\] is NaN"):
-        objective(B_W)
+        objective(SMALL_W)
     X.resize((1, 2), refcheck=False)
     with pytest.raises(ValueError, match="X has 1 rows"):
-        objective(B_W)
+        objective(SMALL_W)
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda o: o(B_W), r"theta has shape \(2,\), but X has shape \(3, 2\) and there is an"),
+        (lambda o: o(SMALL_W), r"theta has shape \(2,\), but X has shape \(3, 2\) and there is an"),
         (lambda o: o(np.ones((5, 3))), "did you mean theta.T"),
         (lambda o: o([1, np.nan, 1]), r"theta\[1\] is NaN"),
         (lambda o: o.value_and_grad([[1], [1], [np.inf]]), r"theta\[2, 0\] is infinite"),
@@ -80,26 +80,44 @@ def test_x_changed_in_place_is_caught():
 )
 def test_bad_parameters_are_named(call, message):
     with pytest.raises(ValueError, match=message):
-        call(RidgeObjective(B_X, B_Y, 0.5, fit_intercept=True))
+        call(RidgeObjective(SMALL_X, SMALL_Y, 0.5, fit_intercept=True))
 
 
 def test_the_constructor_refuses_at_once():
     with pytest.raises(ValueError, match=r"y_true\[0\] is NaN"):
-        RidgeObjective(B_X, [np.nan, 1, 2], 0)
+        RidgeObjective(SMALL_X, [np.nan, 1, 2], 0)
     with pytest.raises(ValueError, match="sums to zero"):
-        RidgeObjective(B_X, B_Y, 0, sample_weight=[0, 0, 0])
+        RidgeObjective(SMALL_X, SMALL_Y, 0, sample_weight=[0, 0, 0])
     with pytest.raises(ValueError, match=r"alpha has shape \(3,\), but y_true has shape \(3, 2\)"):
-        RidgeObjective(B_X, B_X, [1, 2, 3])
+        RidgeObjective(SMALL_X, SMALL_X, [1, 2, 3])
     with pytest.raises(TypeError, match="fit_intercept must be True or False"):
-        RidgeObjective(B_X, B_Y, 0, fit_intercept="no")
+        RidgeObjective(SMALL_X, SMALL_Y, 0, fit_intercept="no")
 
 
 def test_description():
-    objective = RidgeObjective(B_X, B_X, 0.5, fit_intercept=True)
+    objective = RidgeObjective(SMALL_X, SMALL_X, 0.5, fit_intercept=True)
     assert (objective.n_parameters, objective.fit_intercept) == (3, True)
     rest = "n_features=2, n_targets=2, alpha=0.5, fit_intercept=True)"
     assert repr(objective) == f"RidgeObjective(n_samples=3, {rest}"
     assert repr(objective.compress()) == f"RidgeObjective(compressed, {rest}"
+
+
+def test_properties_are_read_only():
+    objective = RidgeObjective(SMALL_X, SMALL_Y, 0.5, sample_weight=[1, 1, 2])
+    for form, is_compressed in [(objective, False), (objective.compress(), True)]:
+        expected = {
+            "alpha": 0.5,
+            "n_features": 2,
+            "total_weight": 4,
+            "is_compressed": is_compressed,
+        }
+        for name, value in expected.items():
+            assert getattr(form, name) == value, name
+            with pytest.raises(AttributeError):
+                setattr(form, name, value)
+    assert RidgeObjective(SMALL_X, SMALL_Y, 0).total_weight == 3
+    with pytest.raises(ValueError, match="read-only"):
+        objective.with_alpha([1, 2]).alpha[0] = -1
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 
-from reference import B_W, assert_close, random_problem
+from reference import SMALL_W, assert_close, random_problem
 from ridgeloss import RidgeObjective
 
 
@@ -39,7 +39,7 @@ def test_format_1_still_opens():
     objectives = pickle.loads(Path(__file__).with_name("format_1.pickle").read_bytes())
     assert set(objectives) == {"dense", "csr", "csc", "blocks", "batches", "compressed"}
     for objective in objectives.values():
-        assert_close(objective([*B_W, 1]), 4.25)
+        assert_close(objective([*SMALL_W, 1]), 4.25)
     with pytest.raises(ValueError, match="labels"):
         objectives["compressed"](pd.Series([1, 1, 1], ["b", "a", "intercept"]))
 
@@ -48,3 +48,38 @@ def test_a_later_format_is_refused():
     state = RidgeObjective([[1]], [1], 0).__getstate__() | {"format": 2}
     with pytest.raises(ValueError, match=r"format 2.*upgrade"):
         RidgeObjective.__new__(RidgeObjective).__setstate__(state)
+
+
+@pytest.mark.parametrize(
+    "spell", [sp.csr_array, sp.csc_array, lambda X: pd.DataFrame(X).astype({1: "Float64"})]
+)
+def test_unaligned_out_of_band_buffers(spell):
+    problem, buffers = random_problem(40, 3), []
+    stored = pickle.dumps(problem.objective(spell(problem.X)), 5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"\0" + bytes(buffer.raw()))[1:] for buffer in buffers]
+    problem.check(objective=pickle.loads(stored, buffers=shifted))
+
+
+class Tagged(RidgeObjective):
+    __slots__ = ("in_a_slot",)
+
+    def __init__(self, tag):
+        super().__init__([[1]], [1], 0)
+        self.in_a_slot = self.in_the_dictionary = tag
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda o: pickle.loads(pickle.dumps(o)),
+        copy.copy,
+        copy.deepcopy,
+        lambda o: o.with_alpha(0),
+        Tagged.compress,
+    ],
+    ids=["pickle", "copy", "deepcopy", "with_alpha", "compress"],
+)
+def test_a_subclass_keeps_its_attributes(derive):
+    derived = derive(Tagged("kept"))
+    assert type(derived) is Tagged
+    assert (derived.in_a_slot, derived.in_the_dictionary, derived([3])) == ("kept", "kept", 4)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from reference import B_W, B_X, B_Y, DTYPES, Problem, random_problem
+from reference import DTYPES, SMALL_W, SMALL_X, SMALL_Y, Problem, random_problem
 from ridgeloss import RidgeObjective, ridge_loss
 
 COMPRESSED = [sp.csr_array, sp.csc_array]
@@ -49,7 +49,7 @@ def test_duplicates_add_up_in_float64():
 
 @pytest.mark.parametrize("make", COMPRESSED)
 def test_no_entries(make):
-    Problem(np.zeros((3, 2)), B_Y, B_W, 0.5).check(make((3, 2)))
+    Problem(np.zeros((3, 2)), SMALL_Y, SMALL_W, 0.5).check(make((3, 2)))
 
 
 @pytest.mark.parametrize("make", COMPRESSED)
@@ -60,7 +60,9 @@ def test_many_columns_where_they_cannot_be_interleaved(make, shape):
 
 
 def test_other_arguments_may_be_sparse():
-    assert ridge_loss(B_X, sp.csr_array(B_W[:, None]), sp.csc_array(B_Y[:, None]), 0.5) == [5.6667]
+    assert ridge_loss(
+        SMALL_X, sp.csr_array(SMALL_W[:, None]), sp.csc_array(SMALL_Y[:, None]), 0.5
+    ) == [5.6667]
 
 
 USES = [
@@ -86,8 +88,8 @@ USES = [
     ],
 )
 def test_faults_made_after_construction(make, array, position, value, message):
-    X = make(B_X)
-    objective = RidgeObjective(X, B_Y, 0.5)
+    X = make(SMALL_X)
+    objective = RidgeObjective(X, SMALL_Y, 0.5)
     getattr(X, array)[position] = value
     for use in USES:
         with pytest.raises(ValueError, match=message):
@@ -97,20 +99,20 @@ def test_faults_made_after_construction(make, array, position, value, message):
 @pytest.mark.parametrize("make", COMPRESSED)
 @pytest.mark.parametrize("array", ["data", "indices", "indptr"])
 def test_arrays_of_the_wrong_length(make, array):
-    X = make(B_X)
+    X = make(SMALL_X)
     setattr(X, array, getattr(X, array)[:-1])
     with pytest.raises(ValueError, match=r"X's (data|indptr) has"):
-        ridge_loss(X, B_W, B_Y, 0)
+        ridge_loss(X, SMALL_W, SMALL_Y, 0)
 
 
 def test_other_malformed_formats_are_not_given_to_scipy():
-    coo, bsr, lil = sp.coo_array(B_X), sp.bsr_array(B_X), sp.lil_array(B_X)
+    coo, bsr, lil = sp.coo_array(SMALL_X), sp.bsr_array(SMALL_X), sp.lil_array(SMALL_X)
     coo.row[0] = bsr.indices[0] = lil.rows[0][1] = 10**9
-    uneven = sp.lil_array(B_X)
+    uneven = sp.lil_array(SMALL_X)
     uneven.data[0] += [1.0] * 100_000
     for X in (coo, bsr, lil, uneven):
         with pytest.raises(ValueError, match="X is a malformed sparse matrix"):
-            ridge_loss(X, B_W, B_Y, 0)
+            ridge_loss(X, SMALL_W, SMALL_Y, 0)
 
 
 @pytest.mark.parametrize("make", COMPRESSED)
@@ -124,6 +126,6 @@ def test_a_fault_in_one_of_many_threaded_blocks(make):
 
 def test_complex_and_one_dimensional():
     with pytest.raises(TypeError, match="complex"):
-        ridge_loss(sp.coo_array(B_X * 1j), B_W, B_Y, 0)
+        ridge_loss(sp.coo_array(SMALL_X * 1j), SMALL_W, SMALL_Y, 0)
     with pytest.raises(ValueError, match="X must be 2-D"):
-        ridge_loss(sp.coo_array(B_Y), B_W, B_Y, 0)
+        ridge_loss(sp.coo_array(SMALL_Y), SMALL_W, SMALL_Y, 0)

@@ -2,6 +2,7 @@ import datetime
 import gc
 import io
 import pickle
+import tracemalloc
 from decimal import Decimal
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
-from reference import B_W, B_X, B_Y, DTYPES, Problem, assert_close, random_problem
+from reference import DTYPES, SMALL_W, SMALL_X, SMALL_Y, Problem, assert_close, random_problem
 from ridgeloss import RidgeObjective, ridge_loss
 
 LIBRARIES = {
@@ -74,27 +75,31 @@ def test_read_csv(read_csv):
 def test_other_arguments_as_tables_and_columns(convert):
     X = convert(pa.table({"a": [1, 3, 5], "b": [2.0, 4, 6]}))
     other = convert(pa.table({"y": [0, 1, 2], "s": [1.0, 1, 2]}))
-    assert ridge_loss(X, B_W, other["y"], 0.5, sample_weight=other["s"]) == 6.75
-    assert ridge_loss(X, B_W, convert(pa.table({"y": [0, 1, 2]})), 0.5) == 5.6667
+    assert ridge_loss(X, SMALL_W, other["y"], 0.5, sample_weight=other["s"]) == 6.75
+    assert ridge_loss(X, SMALL_W, convert(pa.table({"y": [0, 1, 2]})), 0.5) == 5.6667
     assert ridge_loss(X, np.eye(2), other, 0).tolist() == [4.6667, 8.6667]
 
 
 def test_decimals_objects_and_float16():
     decimals = pa.table({"a": [Decimal(1), Decimal(3), Decimal(5)], "b": [2, 4, 6]})
-    halves = pa.table({"a": np.float16(B_X[:, 0]), "b": B_X[:, 1]})
+    halves = pa.table({"a": np.float16(SMALL_X[:, 0]), "b": SMALL_X[:, 1]})
     frames = [LIBRARIES[name](decimals) for name in ("pandas", "pandas-arrow", "polars")]
-    for X in (decimals, halves, *frames, pd.DataFrame(B_X, dtype=object)):
-        assert ridge_loss(X, B_W, B_Y, 0.5) == 5.6667
+    for X in (decimals, halves, *frames, pd.DataFrame(SMALL_X, dtype=object)):
+        assert ridge_loss(X, SMALL_W, SMALL_Y, 0.5) == 5.6667
 
 
 def test_polars_own_types():
     wide = pl.DataFrame({"a": [1, 3, 5], "b": [2, 4, 6]}).cast({"a": pl.Int128})
-    assert ridge_loss(wide, B_W, B_Y, 0.5) == ridge_loss(pl.Series(B_X), B_W, B_Y, 0.5) == 5.6667
+    assert (
+        ridge_loss(wide, SMALL_W, SMALL_Y, 0.5)
+        == ridge_loss(pl.Series(SMALL_X), SMALL_W, SMALL_Y, 0.5)
+        == 5.6667
+    )
     periods = pd.DataFrame({"day": pd.period_range("2020", periods=3, freq="D")})
     with pytest.raises(TypeError, match="column 'day' must hold real numbers"):
-        ridge_loss(pl.from_arrow(pa.table(periods)), [1], B_Y, 0)
+        ridge_loss(pl.from_arrow(pa.table(periods)), [1], SMALL_Y, 0)
     with pytest.raises(TypeError, match="X is a LazyFrame; collect"):
-        ridge_loss(wide.lazy(), B_W, B_Y, 0)
+        ridge_loss(wide.lazy(), SMALL_W, SMALL_Y, 0)
 
 
 def test_pandas_selections():
@@ -129,9 +134,9 @@ def test_columns_are_read_where_they_lie(make):
 def test_a_missing_value_is_named(convert, values):
     X = convert(pa.table({"id": [1, 2, 3], "age": values}))
     with pytest.raises(ValueError, match=r"^column 'age' has a missing value in row 1$"):
-        ridge_loss(X, B_W, B_Y, 0)
+        ridge_loss(X, SMALL_W, SMALL_Y, 0)
     with pytest.raises(ValueError, match=r"y_true\[1\] is (NaN|missing)"):
-        ridge_loss(B_X, B_W, X["age"], 0)
+        ridge_loss(SMALL_X, SMALL_W, X["age"], 0)
 
 
 @every_library
@@ -149,9 +154,9 @@ def test_a_missing_value_is_named(convert, values):
 def test_a_column_that_is_not_numbers_is_named(convert, values):
     X = convert(pa.table({"id": [1, 2, 3], "when": values}))
     with pytest.raises(TypeError, match="column 'when'"):
-        ridge_loss(X, B_W, B_Y, 0)
+        ridge_loss(X, SMALL_W, SMALL_Y, 0)
     with pytest.raises(TypeError, match="y_true"):
-        ridge_loss(B_X, B_W, X["when"], 0)
+        ridge_loss(SMALL_X, SMALL_W, X["when"], 0)
 
 
 def test_numbers_that_stand_for_something_else():
@@ -159,26 +164,64 @@ def test_numbers_that_stand_for_something_else():
         frame = pd.DataFrame({"id": [1, 2, 3], "code": values})
         for X in (frame, pa.Table.from_pandas(frame)):
             with pytest.raises(TypeError, match="column 'code' must hold real numbers"):
-                ridge_loss(X, B_W, B_Y, 0)
+                ridge_loss(X, SMALL_W, SMALL_Y, 0)
 
 
-FRAME = pd.DataFrame(B_X, columns=["a", "b"], index=[10, 20, 30])
+def test_an_extension_type_that_no_one_registered():
+    field = pa.field("day", pa.int64(), metadata={"ARROW:extension:name": "example.period"})
+    table = pa.table([[1, 2, 3]], schema=pa.schema([field]))
+    for X in (table, table.to_batches()[0]):
+        with pytest.raises(TypeError, match=r"column 'day' must hold real .*example\.period"):
+            ridge_loss(X, [1], SMALL_Y, 0)
+    with pytest.raises(TypeError, match="y_true's column 'day' must hold real numbers"):
+        ridge_loss(SMALL_X, SMALL_W, table, 0)
+
+
+@pytest.mark.parametrize("n_dense", [0, 2])
+def test_sparse_columns_stay_sparse(n_dense):
+    n, m = 50_000, 2000
+    codes = np.arange(n) % m
+    X = pd.get_dummies(codes, sparse=True)
+    for j in range(n_dense):
+        X.insert(0, f"dense{j}", 1.0)
+    tracemalloc.start()
+    loss = ridge_loss(X, np.arange(-n_dense, m), codes - sum(range(n_dense + 1)), 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert loss == 0
+    assert peak < 10e6
+
+
+@pytest.mark.parametrize("density", [0.02, 1])
+@pytest.mark.parametrize("fill", [0, 1, np.nan])
+def test_sparse_columns_of_any_fill_among_dense_ones(density, fill):
+    problem = random_problem(200, 12, density=density)
+    X = pd.DataFrame(problem.X).astype(pd.SparseDtype(float, 0))
+    X[3], X[7] = problem.X[:, 3], pd.arrays.SparseArray(problem.X[:, 7], fill_value=fill)
+    problem.check(X)
+    assert not ridge_loss(problem.X, np.eye(12), X, 0).any()
+    X[5] = pd.arrays.SparseArray(np.where(np.arange(200) == 9, np.nan, 0), fill_value=0)
+    with pytest.raises(ValueError, match="column 5 has a missing value in row 9"):
+        problem.check(X)
+
+
+FRAME = pd.DataFrame(SMALL_X, columns=["a", "b"], index=[10, 20, 30])
 
 
 @every_library
 def test_feature_labels(convert):
-    X = convert(pa.table({"b": B_X[:, 1], "a": B_X[:, 0]}))
-    w = pd.Series(B_W, ["a", "b"])
+    X = convert(pa.table({"b": SMALL_X[:, 1], "a": SMALL_X[:, 0]}))
+    w = pd.Series(SMALL_W, ["a", "b"])
     with pytest.raises(ValueError, match=r"w's labels .* 'a' at position 0 should be 'b'; align"):
-        ridge_loss(X, w, B_Y, 0.5)
+        ridge_loss(X, w, SMALL_Y, 0.5)
     with pytest.raises(ValueError, match="penalty_factor's labels"):
-        RidgeObjective(X, B_Y, 0.5, penalty_factor=abs(w))
-    assert ridge_loss(X, w[["b", "a"]], B_Y, 0.5) == 5.6667
-    assert ridge_loss(X, pd.Series([-1, 1]), B_Y, 0.5) == 5.6667
+        RidgeObjective(X, SMALL_Y, 0.5, penalty_factor=abs(w))
+    assert ridge_loss(X, w[["b", "a"]], SMALL_Y, 0.5) == 5.6667
+    assert ridge_loss(X, pd.Series([-1, 1]), SMALL_Y, 0.5) == 5.6667
 
 
 def test_an_objective_keeps_the_names():
-    objective = RidgeObjective(FRAME, B_Y, 0.5, fit_intercept=True)
+    objective = RidgeObjective(FRAME, SMALL_Y, 0.5, fit_intercept=True)
     for form in (objective, objective.with_alpha(0.5).compress()):
         form = pickle.loads(pickle.dumps(form))
         assert_close(form(pd.Series([1, -1, 0], ["a", "b", "anything"])), 17 / 3)
@@ -193,7 +236,7 @@ def test_an_objective_keeps_the_names():
 )
 def test_a_shuffled_index(name, index):
     X = FRAME.set_axis(index)
-    arguments = {"X": X, "w": B_W, "alpha": 0.5, "y_true": pd.Series(B_Y, X.index)}
+    arguments = {"X": X, "w": SMALL_W, "alpha": 0.5, "y_true": pd.Series(SMALL_Y, X.index)}
     arguments["sample_weight"] = pd.Series(1, X.index.copy(deep=True))
     assert ridge_loss(**arguments) == 5.6667
     assert ridge_loss(**arguments | {name: arguments[name].reset_index(drop=True)}) == 5.6667

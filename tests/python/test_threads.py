@@ -2,11 +2,13 @@
 
 import os
 import sys
+import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import pytest
+from threadpoolctl import threadpool_limits
 
 import ridgeloss
 from reference import random_problem
@@ -59,6 +61,31 @@ def test_threadpoolctl_governs_us_and_not_scipys_core(run_python):
                 print(ridgeloss.get_num_threads())
     """
     assert run_python(code).split() == ["[5]", "1", "1", "5"]
+
+
+@pytest.mark.parametrize("limit", [0, -1])
+def test_a_limit_that_means_none_to_other_libraries(limit):
+    ridgeloss.set_num_threads(3)
+    with threadpool_limits(limit):
+        assert ridgeloss.get_num_threads() == 3
+
+
+def test_importing_leaves_the_gil_as_the_build_has_it(run_python):
+    code = "import sys, ridgeloss; print(getattr(sys, '_is_gil_enabled', lambda: True)())"
+    assert run_python(code) == str(not sysconfig.get_config_var("Py_GIL_DISABLED"))
+
+
+def test_small_calls_and_their_errors_from_many_threads():
+    problem = random_problem(4, 2)
+    objective = problem.objective()
+
+    def call(_):
+        with pytest.raises(ValueError, match=r"theta\[0\] is NaN"):
+            objective([float("nan"), 0, 0])
+        return objective(problem.theta), problem.objective().compress()(problem.theta)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(call, range(1000))) == {call(0)}
 
 
 @linux_only

@@ -115,7 +115,8 @@ def _steps(a: Any, b: Any) -> Iterator[Array]:
     elif is_a(a, "pandas.TimedeltaIndex") and is_a(b, "pandas.TimedeltaIndex"):
         yield np.asarray(b - a)
     elif is_a(a, "pandas.DatetimeIndex") and is_a(b, "pandas.DatetimeIndex"):
-        yield b.values - a.values
+        if a.tz and b.tz:
+            yield np.asarray(b - a)
         start, end = a.tz_localize(None).values, b.tz_localize(None).values
         yield end - start  # by the local clock
         start, end = start.astype("M8[D]"), end.astype("M8[D]")

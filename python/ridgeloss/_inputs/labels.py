@@ -17,7 +17,7 @@ Axis = Mapping[str, Any]  # the labels of each argument that has some, by its na
 
 @dataclass(slots=True)
 class Labels:
-    """Each `with_` method checks one more argument against all before it, and returns new Labels."""
+    """Each `with_` method checks one more argument against the rest, and returns new Labels."""
 
     rows: Axis
     features: Axis

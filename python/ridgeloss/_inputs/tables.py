@@ -29,13 +29,13 @@ def read_table(name: str, table: Any) -> tuple[Matrix, Sequence[Any]]:
     labels = column_labels(table)
     blocks: list[Array] = []
     for batch in _polars_batches(table) if is_polars else [table]:
-        views = _core.arrow_columns(batch.__arrow_c_stream__())
+        views = _core.arrow_columns(batch.__arrow_c_stream__(None))
         if views is None:  # there is a column to convert or to refuse
             columns = table.get_columns() if is_polars else _arrow_columns(name, table)
             blocks = [_as_column(name, *pair) for pair in zip(labels, columns, strict=True)]
             break
         blocks += views
-    return Table(table.shape, blocks, None), labels
+    return Table((len(table), len(labels)), blocks, None), labels
 
 
 def column_labels(table: Any) -> Sequence[Any]:

@@ -34,7 +34,7 @@ class CompressedRows(LocalRows):
         """Return the same rows with each weight multiplied by `factor`."""
         before = self.compression.total_weight
         after = before * factor
-        # Not the factor's own root: the rows must match the total even if that was rounded coarsely.
+        # Not the factor's own root: the rows must match the total even if that is subnormal.
         root = math.sqrt(after) / math.sqrt(before or 1)
         with np.errstate(all="ignore"):
             X, y, ones = (root * a for a in (self.X, self.y, self.compression.intercept_column))

@@ -71,7 +71,9 @@ class DaskRows:
     def compressed(self) -> CompressedRows:
         if not math.isnan(self.shape[0]):
             _core.check_compressible(*self.shape)
-        return self.reduce(MemoryRows.compressed, partial(compress, labels=self._names()))
+        merge = partial(compress, labels=self._names())
+        whole: CompressedRows = self.reduce(MemoryRows.compressed, merge)
+        return whole
 
     def total_weight(self) -> float:
         weights, n = self.sample_weight, self.shape[0]

@@ -60,13 +60,13 @@ class Blocks:
 
 def check_block(block: Mapping[str, Any], shuffled_apart: list[tuple[str, str]]) -> None:
     """Check, where it has been computed, that a block's arguments have the same rows."""
+    for a, b in shuffled_apart:
+        if not (block[a].index.is_unique and block[a].index.equals(block[b].index)):
+            raise _shuffled_apart(a, b)
     n = block["X"].shape[0]
     for name, value in block.items():
         if value.shape[0] != n:
             raise ValueError(f"X has {n} rows here, but {name} has {value.shape[0]}; {_ALIKE}")
-    for a, b in shuffled_apart:
-        if not (block[a].index.is_unique and block[a].index.equals(block[b].index)):
-            raise _shuffled_apart(a, b)
 
 
 def example(value: Any) -> Any:
@@ -109,7 +109,7 @@ def _cut_lazy(name: str, value: Any, lengths: tuple[Any, ...]) -> list[Any]:
 def _cut_in_memory(name: str, value: Any, lengths: tuple[Any, ...]) -> list[Any]:
     if has_index(value):
         value = value.iloc
-    elif not (is_table(value) or is_sparse(value)):
+    elif name == "X" and not (is_table(value) or is_sparse(value)):
         value = read_array(name, value)
         _core.check_borrowed(value)
     cuts = [(None, None)] if math.isnan(sum(lengths)) else pairwise(accumulate(lengths, initial=0))

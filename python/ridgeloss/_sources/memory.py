@@ -50,7 +50,7 @@ class WatchedRows(MemoryRows):
         self._current = current
 
     @property
-    def X(self) -> Matrix:  # type: ignore[override]
+    def X(self) -> Matrix:
         return self._current()
 
 
