@@ -1,6 +1,6 @@
 """The loss as one function call."""
 
-from typing import SupportsIndex, overload
+from typing import Any, SupportsIndex, overload
 
 from numpy import ndarray
 
@@ -13,13 +13,13 @@ from ridgeloss._inputs.arguments import (
 )
 from ridgeloss._inputs.arrays import as_integer
 from ridgeloss._sources.pick import read_source
-from ridgeloss._typing import ArrayLike, Floats, MatrixLike, OneD, PerColumnLike, TwoD
+from ridgeloss._typing import ArrayLike, Floats, MatrixLike, OneD, PerColumnLike, TwoD, UnknownD
 
 
 @overload
 def ridge_loss(
     X: MatrixLike,
-    w: TwoD,
+    w: UnknownD,
     y_true: ArrayLike,
     alpha: PerColumnLike,
     *,
@@ -27,7 +27,7 @@ def ridge_loss(
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     decimals: SupportsIndex | None = 4,
-) -> Floats: ...
+) -> Any: ...
 @overload
 def ridge_loss(
     X: MatrixLike,
@@ -40,6 +40,18 @@ def ridge_loss(
     penalty_factor: ArrayLike | None = None,
     decimals: SupportsIndex | None = 4,
 ) -> float: ...
+@overload
+def ridge_loss(
+    X: MatrixLike,
+    w: TwoD,
+    y_true: ArrayLike,
+    alpha: PerColumnLike,
+    *,
+    intercept: PerColumnLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    decimals: SupportsIndex | None = 4,
+) -> Floats: ...
 @overload
 def ridge_loss(
     X: MatrixLike,

@@ -32,7 +32,7 @@ from ridgeloss._sources.batches import compress_batches
 from ridgeloss._sources.compressed import CompressedRows
 from ridgeloss._sources.pick import read_source
 from ridgeloss._sources.protocol import Evaluation, Source
-from ridgeloss._typing import ArrayLike, Floats, MatrixLike, OneD, PerColumnLike, TwoD
+from ridgeloss._typing import ArrayLike, Floats, MatrixLike, OneD, PerColumnLike, TwoD, UnknownD
 
 _OWN_ATTRIBUTES = ("_source", "_alpha", "_fit_intercept", "_penalty_factor", "_labels")
 
@@ -163,9 +163,11 @@ class RidgeObjective:
         return isinstance(self._source, CompressedRows)
 
     @overload
-    def __call__(self, theta: TwoD) -> Floats: ...
+    def __call__(self, theta: UnknownD) -> Any: ...
     @overload
     def __call__(self, theta: OneD) -> float: ...
+    @overload
+    def __call__(self, theta: TwoD) -> Floats: ...
     @overload
     def __call__(self, theta: ArrayLike) -> float | Floats: ...
     def __call__(self, theta: ArrayLike) -> float | Floats:
@@ -174,9 +176,11 @@ class RidgeObjective:
         return loss
 
     @overload
-    def value_and_grad(self, theta: TwoD) -> tuple[Floats, Floats]: ...
+    def value_and_grad(self, theta: UnknownD) -> tuple[Any, Floats]: ...
     @overload
     def value_and_grad(self, theta: OneD) -> tuple[float, Floats]: ...
+    @overload
+    def value_and_grad(self, theta: TwoD) -> tuple[Floats, Floats]: ...
     @overload
     def value_and_grad(self, theta: ArrayLike) -> tuple[float | Floats, Floats]: ...
     def value_and_grad(self, theta: ArrayLike) -> tuple[float | Floats, Floats]:

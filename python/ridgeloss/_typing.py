@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Never, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,8 @@ MatrixLike: TypeAlias = Container | Sequence[Sequence[Real] | HasArray]
 ArrayLike: TypeAlias = MatrixLike | Sequence[Real]
 PerColumnLike: TypeAlias = Real | Container | Sequence[Real]
 
-# Arguments whose type shows their number of dimensions. Overloads must try TwoD first, or mypy
-# reads np.zeros((m, k)) as OneD.
+# Arguments whose type shows their number of dimensions.
 OneD: TypeAlias = Sequence[Real] | np.ndarray[tuple[int], Any]
 TwoD: TypeAlias = Sequence[Sequence[Real]] | np.ndarray[tuple[int, int], Any]
+# Only an array of unknown shape fits this. It fits the other two as well, so this comes first.
+UnknownD: TypeAlias = np.ndarray[tuple[Never], Any]
