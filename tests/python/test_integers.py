@@ -50,8 +50,13 @@ def test_short_integers_become_float64():
 @needs_long_double
 @pytest.mark.parametrize(
     "y",
-    [[LONG, 0.5], [Decimal(LONG), Decimal("0.5")], pd.DataFrame({"p": [LONG] * 2, "q": [0.5] * 2})],
-    ids=["list", "decimals", "table"],
+    [
+        [LONG, 0.5],
+        [np.array(LONG), 0.5],
+        [Decimal(LONG), Decimal("0.5")],
+        pd.DataFrame({"p": [LONG] * 2, "q": [0.5] * 2}),
+    ],
+    ids=["list", "0-D arrays", "decimals", "table"],
 )
 def test_integers_among_floats(y):
     first, second = kept_targets(y).ravel()[:2]

@@ -95,9 +95,9 @@ def test_polars_own_types():
         == ridge_loss(pl.Series(SMALL_X), SMALL_W, SMALL_Y, 0.5)
         == 5.6667
     )
-    periods = pd.DataFrame({"day": pd.period_range("2020", periods=3, freq="D")})
+    periods = pl.Series("day", [1, 2, 3]).ext.to(pl.Extension("example.period", pl.Int64))
     with pytest.raises(TypeError, match="column 'day' must hold real numbers"):
-        ridge_loss(pl.from_arrow(pa.table(periods)), [1], SMALL_Y, 0)
+        ridge_loss(periods.to_frame(), [1], SMALL_Y, 0)
     with pytest.raises(TypeError, match="X is a LazyFrame; collect"):
         ridge_loss(wide.lazy(), SMALL_W, SMALL_Y, 0)
 

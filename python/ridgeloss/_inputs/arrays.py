@@ -78,7 +78,9 @@ def _from_list(name: str | Column, items: Any) -> Array:
     if has_masks and len({np.shape(item) for item in items}) == 1:
         refuse_masked(name, np.ma.stack(items))
     array = _ask_numpy(name, items)
-    return np.array(items, object) if array.dtype.char == "d" and may_be_rounded(array) else array
+    if array.dtype.char == "d" and may_be_rounded(array):
+        return exact_numbers(np.array(items, object))
+    return array
 
 
 def refuse_masked(name: str | Column, array: Any) -> None:
