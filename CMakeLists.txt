@@ -15,20 +15,35 @@ find_package(Threads REQUIRED)
 
 add_library(
   ridgeloss STATIC
+  src/api/compress.cpp
+  src/api/evaluate.cpp
+  src/api/minimize.cpp
   src/checks/sizes.cpp
   src/checks/values.cpp
-  src/api/compress.cpp
+  src/factor/basis.cpp
+  src/factor/gram.cpp
   src/factor/householder.cpp
-  src/api/evaluate.cpp
+  src/factor/reduce.cpp
+  src/factor/triangle.cpp
   src/kernels/dispatch.cpp
-  src/readers/dense.cpp
-  src/readers/sparse.cpp
-  src/readers/table.cpp
   src/pass/cancellation.cpp
   src/pass/dense_pass.cpp
   src/pass/finish.cpp
   src/pass/sparse_pass.cpp
   src/pass/tiling.cpp
+  src/readers/dense.cpp
+  src/readers/rows.cpp
+  src/readers/sparse.cpp
+  src/readers/table.cpp
+  src/solve/conjugate_gradients.cpp
+  src/solve/dependent.cpp
+  src/solve/moments.cpp
+  src/solve/problem.cpp
+  src/solve/refine.cpp
+  src/solve/strategy.cpp
+  src/solve/tall.cpp
+  src/solve/triangular.cpp
+  src/solve/wide.cpp
   src/support/buffer.cpp
   src/threads/blocks.cpp
   src/threads/pool.cpp)

@@ -40,12 +40,13 @@ def format_row(row: Row, outcome: Outcome) -> str:
     texts = {name: f"{name} {ratio:.2f}×{digits(name)}" for name, ratio in ratios.items()}
     leading = outcome.fastest, next(iter(ratios))
     share, rival = row.worst(outcome)
+    reached = f"**{share:.0%}**" if share < 0.995 else f"{share:.0%}"
     cells = (
         row.group,
         row.label,
         format_time(outcome.seconds) + digits("ours"),
         *(texts[name] for name in leading),
-        f"{f'**{share:.0%}**' if share < 0.995 else f'{share:.0%}'} of {row.targets[rival]}× {rival}",
+        f"{reached} of {row.targets[rival]}× {rival}",
         ", ".join(text for name, text in texts.items() if name not in leading),
     )
     return f"| {' | '.join(cells)} |"

@@ -76,6 +76,18 @@ struct Model {
 double evaluate(const Data& data, const Model& model, Output loss, Output gradient = {},
                 const Execution& execution = {});
 
+/// What is minimised, besides the data.
+struct Objective {
+    PerColumn alpha{};
+    bool fit_intercept = false;
+    std::optional<Vector> penalty_factor{};
+};
+
+/// Writes the weights of least loss, laid out as a gradient: m x k numbers, or (m + 1) x k with an
+/// intercept, for k targets or k alphas. Among ties, those of least penalty and then the shortest.
+void minimize(const Data& data, const Objective& objective, Output theta,
+              const Execution& execution = {});
+
 /// At most m + 2 rows that have the same loss as the data they came from, for every model.
 struct Compressed {
     std::size_t rows = 0;
@@ -89,8 +101,8 @@ struct Compressed {
     void data() const&& = delete;  // the view would outlive the numbers
 };
 
-/// Compresses the rows of all `parts` together, by a QR factorisation. Parts may be empty or weigh
-/// nothing.
+/// Compresses the rows of all `parts` together, into a triangular factor. Parts may be empty or
+/// weigh nothing.
 [[nodiscard]] Compressed compress(const std::vector<Data>& parts, const Execution& execution = {});
 
 /// Throws as compress() would if an X of this size needs a factor of more than 2^30 numbers.

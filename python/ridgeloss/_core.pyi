@@ -39,6 +39,11 @@ def evaluate(
 ) -> Evaluation:
     """If w `ends_with_intercept`, its last row takes the place of `intercept`."""
 
+def minimize(
+    rows: Rows, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None, /
+) -> Floats:
+    """Return a column of theta for each alpha, or else for each target."""
+
 def compress(parts: list[Rows], /) -> tuple[Floats, float]:
     """Return the rows of [intercept column, X, y], and their total weight."""
 

@@ -27,7 +27,6 @@ from ridgeloss._settings import (
     read_factor,
     read_fit_intercept,
 )
-from ridgeloss._solvers.factor import solve
 from ridgeloss._sources.batches import compress_batches
 from ridgeloss._sources.compressed import CompressedRows
 from ridgeloss._sources.pick import read_source
@@ -209,19 +208,19 @@ class RidgeObjective:
     def compress(self) -> Self:
         """Return the same function, at a cost that no longer depends on the number of rows.
 
-        It holds at most m + 2 rows of a QR factor, and no reference to X.
+        It holds at most m + 2 rows of a triangular factor, and no reference to X.
         """
         return self._with(_weighed(self._source.compressed()), self._alpha)
 
     def minimizer(self) -> Floats:
         """Return the theta of least loss: (p,), or (p, k) for k targets or k alphas.
 
-        Where many share the least loss, this is the limit for alpha → 0, and the shortest if a tie
-        remains. Each call compresses the data; call `compress` first to do that once.
+        Where many share the least loss, this is the one of least penalty, and then the shortest.
+        Each call reads X again. For several, `compress` first, or give several alphas at once.
         """
-        rows, alpha = _weighed(self._source.compressed()), self._alpha.values
-        theta = solve(rows, np.atleast_1d(alpha), self._penalty_factor.values, self._fit_intercept)
-        is_many = count_targets(rows.y_shape) > 1 or isinstance(alpha, ndarray)
+        source, alpha = self._source, self._alpha.values
+        theta = source.minimize(alpha, self._fit_intercept, self._penalty_factor.values)
+        is_many = count_targets(source.y_shape) > 1 or isinstance(alpha, ndarray)
         return theta if is_many else theta[:, 0]
 
     def __repr__(self) -> str:

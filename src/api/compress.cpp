@@ -1,166 +1,86 @@
-// Tall-skinny QR: blocks of the rows of sqrt(s) [1 X y] are factored apart, and the factors merged.
+// The triangular factor of sqrt(s) [1 X y]: by Cholesky's method where that is as accurate, and
+// else by Householder reflections.
 #include <cmath>
 #include <string>
 
 #include "checks/checks.hpp"
+#include "factor/gram.hpp"
 #include "factor/householder.hpp"
-#include "readers/sparse.hpp"
-#include "readers/table.hpp"
 
 namespace ridgeloss {
 namespace {
 
 using namespace detail;
 
-struct DenseRows {
-    Dense x;
-    void copy_columns(Range rows, Range cols, Panel out) const {
-        detail::copy_columns(slice(x, rows, cols), out);
-    }
-};
+/// Of the shifted columns, scaled to unit norm. Above it, the Gram matrix's rounding errors cost a
+/// loss at most the two digits that compression is allowed.
+constexpr double least_eigenvalue = 1e-4;
 
-using Rows = std::variant<DenseRows, Table, SparseRows>;
-Rows rows_of(const Dense& x, Worker& /*worker*/) { return DenseRows{x}; }
-Rows rows_of(const Columns& x, Worker& /*worker*/) { return Table(x); }
-Rows rows_of(const Sparse& x, Worker& worker) { return SparseRows(x, worker); }
-
-/// The rows of sqrt(s) [1 X y] of several parts, one below the other.
-class Stack {
-public:
-    Stack(const std::vector<Data>& parts, size_t features, Worker& worker)
-        : parts_(parts), features_(features) {
-        for (const Data& part : parts) {
-            sources_.push_back(
-                std::visit([&](const auto& x) { return rows_of(x, worker); }, part.x));
-            starts_.push_back(starts_.back() + shape_of(part.x).rows);
+/// The factor of the Gram matrix less `shift` on its unit diagonal, with the ones first, and the
+/// square that it leaves of each target. Absent if one of those is not positive.
+std::optional<Triangle> factor_gram(const ColumnGram& gram, const Numbers& inverse_norms,
+                                    double shift, Numbers& left, Worker& worker) {
+    const size_t order = gram.lower.order(), m = order - 1, k = left.size();
+    Triangle lower(order, order + k, worker);
+    for (size_t j = 0; j < order; ++j) {
+        double* column = lower.column(j);
+        if (j == 0) {
+            for (size_t i = 0; i < m; ++i) column[1 + i] = gram.lower.at(m, i);
+        } else {
+            std::copy_n(gram.lower.column(j - 1) + j, m - j, column + j + 1);
         }
+        std::copy_n(gram.lower.column(j == 0 ? m : j - 1) + gram.first_target, k, column + order);
+        kernels().adjust(column + j, order + k - j,
+                         {0, nullptr, inverse_norms[j], &inverse_norms[j]});
+        column[j] = 1 - shift;
+        worker.progress(4 * order);
     }
-
-    /// Fills a tile, and returns the weight of its rows that are not compressed already.
-    double copy_rows(Range rows, Panel tile) const {
-        double weight = 0;
-        for (size_t part = part_of(rows.begin); starts_[part] < rows.end; ++part) {
-            const size_t start = starts_[part], begin = std::max(rows.begin, start);
-            const Range own{begin - start, std::min(rows.end, starts_[part + 1]) - start};
-            if (own.size() > 0) weight += copy_part(part, own, from(tile, begin - rows.begin));
-        }
-        return weight;
+    if (!lower.factor(worker)) return std::nullopt;
+    left.assign(k, 1 - shift);
+    for (size_t j = 0; j < order; ++j) {
+        for (size_t c = 0; c < k; ++c) left[c] -= lower.at(order + c, j) * lower.at(order + c, j);
     }
-
-    [[nodiscard]] Prefetch fetch_after(Range rows, size_t loads) const {
-        const size_t part = part_of(rows.begin), start = starts_[part];
-        const auto* x = std::get_if<Dense>(&parts_[part].x);
-        return x ? detail::fetch_after(*x, {rows.begin - start, rows.end - start}, loads)
-                 : Prefetch{};
-    }
-
-private:
-    [[nodiscard]] size_t part_of(size_t row) const {
-        const auto next = std::upper_bound(starts_.begin(), starts_.end(), row);
-        return static_cast<size_t>(next - starts_.begin()) - 1;
-    }
-
-    [[nodiscard]] double copy_part(size_t part, Range rows, Panel tile) const {
-        const Data& data = parts_[part];
-        const Panel x{tile.data + tile.stride, tile.stride, features_};
-        const Panel y{x.data + features_ * tile.stride, tile.stride, tile.count - 1 - features_};
-        std::visit([&](const auto& source) { source.copy_columns(rows, {0, features_}, x); },
-                   sources_[part]);
-        if (data.y) copy_columns(slice(*data.y, rows, {0, y.count}), y);
-
-        const Kernels& kernel = kernels();
-        if (data.compression) {
-            kernel.widen(slice(data.compression->intercept_column, rows), tile.data);
-            return 0;
-        }
-        if (!data.sample_weight) {
-            std::fill_n(tile.data, rows.size(), 1.0);
-            return static_cast<double>(rows.size());
-        }
-        double* roots = tile.data;
-        kernel.widen(slice(*data.sample_weight, rows), roots);
-        const double weight = kernel.sum_of_weights(roots, rows.size());
-        for (size_t i = 0; i < rows.size(); ++i) roots[i] = std::sqrt(roots[i]);
-        for (size_t j = 1; j < tile.count; ++j) {
-            kernel.multiply(tile.data + j * tile.stride, rows.size(), roots);
-        }
-        return weight;
-    }
-
-    const std::vector<Data>& parts_;
-    size_t features_;
-    std::vector<Rows> sources_;
-    std::vector<size_t> starts_{0};
-};
-
-struct WeightedFactor {
-    HouseholderFactor factor;
-    Doubled weight;
-
-    void merge(const WeightedFactor& other, Worker& worker) {
-        factor.merge(other.factor, worker);
-        weight += other.weight;
-    }
-};
-
-/// A part that starts in mid-tile writes whole vectors from there, so it needs room to overshoot.
-Panel make_tile(Buffer& buffer, size_t cols, size_t rows) {
-    return make_panel(buffer, cols, rows + max_lanes);
+    if (!std::all_of(left.begin(), left.end(), [](double square) { return square > 0; }))
+        return std::nullopt;
+    return lower;
 }
 
-size_t count_blocks(size_t n, size_t order, size_t cols) {
-    // A large factor exists once, and the threads share its columns instead.
-    if (order > 1024 || order * cols > size_t{1} << 21) return 1;
-    // Merging costs up to `order` rows, while very long blocks gather rounding errors.
-    const size_t shortest = std::max<size_t>(1024, 8 * order), longest = size_t{1} << 14;
-    size_t count = 1;
-    while (n / count >= 2 * shortest && (count < 16 || n / count > longest)) count *= 2;
-    return count;
-}
+/// Returns the weight of the rows that were not compressed before, or nothing if this is not safe.
+std::optional<Doubled> compress_by_gram(const Rows& rows, Panel out, Worker& worker) {
+    const size_t m = rows.features(), k = rows.targets(), order = m + 1;
+    const Numbers shifts = rows.glimpse().means;
+    const ColumnGram gram =
+        column_gram(rows, {shifts.data(), nullptr}, /*is_single=*/false, worker);
 
-Doubled factor_rows(const Stack& stack, size_t n, Panel out, size_t order, Worker& caller) {
-    const size_t block_rows = round_up(divide_up(n, count_blocks(n, order, out.count)), 256);
-    const Blocks blocks{divide_up(n, block_rows), n * out.count * (order + 16) / 4};
-    const auto factor_block = [&](size_t block, Worker& worker) {
-        WeightedFactor result{{order, out.count - order, worker}, {}};
-        Buffer buffer;
-        for_pieces(
-            Range{0, n}.piece(block, block_rows), result.factor.tile_rows(), [&](Range rows) {
-                const Panel tile = make_tile(buffer, out.count, rows.size());
-                result.weight += stack.copy_rows(rows, tile);
-                const size_t loads = result.factor.loads_to_absorb(rows.size());
-                result.factor.absorb(tile, rows.size(), worker, stack.fetch_after(rows, loads));
-            });
-        return result;
-    };
-    const WeightedFactor all = reduce_blocks(blocks, order * out.count, caller, factor_block);
-    for_pieces({0, order + 1}, 64, [&](Range rows) {
-        all.factor.copy_rows(rows, from(out, rows.begin));
-        caller.progress(8 * rows.size() * out.count);
+    Numbers norms(order + k), inverse_norms(order + k), left(k);
+    for (size_t j = 0; j < order + k; ++j) {
+        const size_t own = j == 0 ? m : j - 1;
+        norms[j] = std::sqrt(j < order ? gram.lower.at(own, own) : gram.y_squares[j - order]);
+        if (!(norms[j] > 0x1p-400 && norms[j] < 0x1p400)) return std::nullopt;
+        inverse_norms[j] = 1 / norms[j];
+    }
+    if (!factor_gram(gram, inverse_norms, least_eigenvalue, left, worker)) return std::nullopt;
+    const auto lower = factor_gram(gram, inverse_norms, 0, left, worker);
+    if (!lower) return std::nullopt;
+
+    for_pieces({0, order + k}, max_lanes, [&](Range cols) {
+        for (size_t i = 0; i < std::min(cols.end, order); ++i) {
+            for (size_t j = std::max(i, cols.begin); j < cols.end; ++j)
+                out.data[j * out.stride + i] = lower->at(j, i) * norms[j];
+        }
+        worker.progress(64 * order);
     });
-    return all.weight;
-}
-
-/// Rows that are too few to shrink are kept as they are.
-Doubled keep_rows(const Stack& stack, size_t n, Panel out, Worker& caller) {
-    Doubled weight{};
-    Buffer buffer;
-    for_pieces({0, n}, 32, [&](Range rows) {
-        const Panel tile = make_tile(buffer, out.count, rows.size());
-        weight += stack.copy_rows(rows, tile);
-        for (size_t j = 0; j < out.count; ++j) {
-            std::copy_n(tile.data + j * tile.stride, rows.size(),
-                        out.data + j * out.stride + rows.begin);
-        }
-        caller.progress(8 * rows.size() * out.count);
-    });
-    return weight;
+    for (size_t j = 1; j < order + k; ++j) {
+        out.data[j * out.stride] += shifts[j - 1] * norms[0];
+        if (j >= order) out.data[j * out.stride + order] = std::sqrt(left[j - order]) * norms[j];
+    }
+    return gram.weight;
 }
 
 size_t targets_of(const Data& data) { return data.y ? data.y->cols : 0; }
 
-/// Checks that the parts agree and that their factor is within the limit. Returns their rows.
-size_t check_parts(const std::vector<Data>& parts) {
+/// Checks that the parts agree and that their factor is within the limit.
+void check_parts(const std::vector<Data>& parts) {
     if (parts.empty()) throw std::invalid_argument("there are no parts to compress");
     const size_t m = shape_of(parts[0].x).cols;
     size_t n = 0;
@@ -172,7 +92,6 @@ size_t check_parts(const std::vector<Data>& parts) {
         n += shape_of(part.x).rows;
     }
     check_compressible(n, m);
-    return n;
 }
 
 }  // namespace
@@ -180,25 +99,28 @@ size_t check_parts(const std::vector<Data>& parts) {
 void check_compressible(size_t rows, size_t cols) {
     check_dimensions("X", rows, cols);
     const size_t p = cols + 1, height = std::min(rows, p);
-    if (height <= (size_t{1} << 30) / p) return;
-    throw std::invalid_argument(
-        "X is too large to compress: its factor would hold " + std::to_string(height) + " x " +
-        std::to_string(p) +
-        " numbers, more than 2^30; use value_and_grad with an iterative solver instead");
+    if (is_within_limit(height, p)) return;
+    throw std::invalid_argument("X is too large to compress: its factor would hold " +
+                                std::to_string(height) + " x " + std::to_string(p) +
+                                " numbers, more than 2^30; keep all rows in memory in one X, dense "
+                                "or sparse, whose minimiser needs no compression");
 }
 
 Compressed compress(const std::vector<Data>& parts, const Execution& execution) {
     check_execution(execution);
-    const size_t n = check_parts(parts), m = shape_of(parts[0].x).cols, k = targets_of(parts[0]);
+    check_parts(parts);
     Worker caller(execution);
-    const Stack stack(parts, m, caller);
+    const Rows rows(parts.data(), parts.size(), 1, caller);
+    const size_t n = rows.size(), m = rows.features();
 
-    Compressed result{std::min(n, m + 2), m, k};
-    const size_t cols = 1 + m + k;
+    Compressed result{std::min(n, m + 2), m, rows.targets()};
+    const size_t cols = 1 + rows.columns();
     grow(result.values, result.rows * cols, caller);
     const Panel out{result.values.data(), result.rows, cols};
-    Doubled weight = n > result.rows ? factor_rows(stack, n, out, m + 1, caller)
-                                     : keep_rows(stack, n, out, caller);
+    // Where it takes no time, the more accurate factor is the better one.
+    const bool is_long = n > result.rows && n * cols >= size_t{1} << 14;
+    const auto by_gram = is_long ? compress_by_gram(rows, out, caller) : std::nullopt;
+    Doubled weight = by_gram ? *by_gram : reduce_rows(rows, {}, out, caller);
     for (const Data& part : parts) {
         if (part.compression) weight += part.compression->total_weight;
     }

@@ -97,6 +97,27 @@ py::object evaluate_rows(py::handle rows, int wanted, py::handle w, bool ends_wi
     return make_evaluation(std::move(loss_object), std::move(gradient_object), weight);
 }
 
+py::object minimize_rows(py::handle rows, py::handle alpha, bool fit_intercept,
+                         py::handle penalty_factor) {
+    RowsView view(rows);
+    const Data& data = view.data();
+    const Objective objective{as_per_column(alpha), fit_intercept,
+                              as_optional_vector(penalty_factor)};
+    const size_t m = std::visit([](auto& x) { return x.cols; }, data.x);
+    const size_t k = objective.alpha.each ? objective.alpha.each->size : data.y->cols;
+    py::object theta;
+    const Output out = allocate(theta, {m + fit_intercept, k});
+    const auto call = [&](const Execution& execution) {
+        minimize(data, objective, out, execution);
+    };
+    if (is_small(data, k + m)) {
+        call({});
+    } else {
+        without_gil(num_threads, call);
+    }
+    return theta;
+}
+
 py::tuple compress_rows(const py::list& list) {
     std::deque<RowsView> views;
     std::vector<Data> parts;
@@ -150,6 +171,7 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
     register_errors(module);
 
     module.def("evaluate", evaluate_rows);
+    module.def("minimize", minimize_rows);
     module.def("compress", compress_rows);
     module.def("check_borrowed", check_borrowed);
     module.def("check_compressible", check_compressible);

@@ -19,6 +19,8 @@ void check_sizes(const Data& data);
 /// Also checks the values of alpha and the intercept, which are few.
 void check_sizes(const Model& model, const Data& data);
 void check_outputs(const Data& data, const Model& model, Output loss, Output gradient);
+/// Returns the number of models.
+size_t check_sizes(const Objective& objective, const Data& data, Output theta);
 void check_execution(const Execution& execution);
 
 /// Throw BadValue for the first one that they find.

@@ -119,6 +119,19 @@ void check_outputs(const Data& data, const Model& model, Output loss, Output gra
     check_pointer("gradient", Vector(gradient.data, gradient.size));
 }
 
+size_t check_sizes(const Objective& objective, const Data& data, Output theta) {
+    if (!data.y) refuse("the minimiser needs a y");
+    const size_t m = shape_of(data.x).cols, targets = data.y->cols;
+    const size_t k = targets == 1 && objective.alpha.each ? objective.alpha.each->size : targets;
+    check_vector("alpha", objective.alpha.each, k, "y", "columns");
+    check_vector("penalty_factor", objective.penalty_factor, m, "X", "columns");
+    find_bad_value("alpha", objective.alpha, false);
+    check_size("theta", theta.size, "elements", (m + objective.fit_intercept) * k, "the minimiser",
+               "elements");
+    check_pointer("theta", Vector(theta.data, theta.size));
+    return k;
+}
+
 void check_execution(const Execution& execution) {
     if (execution.threads == 0) refuse("threads must be at least 1");
 }

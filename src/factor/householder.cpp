@@ -11,7 +11,7 @@ namespace {
 constexpr size_t bundle = max_lanes;  // reflections that are applied together
 
 /// The Euclidean norm of `head` and `values` together, or zero if `values` are all zero.
-double norm(double head, const double* values, size_t size) {
+double joint_norm(double head, const double* values, size_t size) {
     const double squares = kernels().sum_of_squares(values, size), total = squares + head * head;
     if (squares > 0x1p-900 && total < 0x1p900) return std::sqrt(total);
     if (std::isnan(total)) return total;
@@ -24,9 +24,12 @@ double norm(double head, const double* values, size_t size) {
     return std::hypot(head, largest * std::sqrt(scaled));
 }
 
-/// Turns `values` into the v that moves their norm into `diagonal`, and returns tau.
+}  // namespace
+
+double norm(const double* values, size_t size) { return joint_norm(0, values, size); }
+
 double make_reflection(double& diagonal, double* values, size_t size) {
-    const double length = norm(diagonal, values, size);
+    const double length = joint_norm(diagonal, values, size);
     if (length == 0) return 0;
     if (length < 0x1p-900) {
         // Subnormal numbers have too few digits for an orthogonal reflection. What rounding leaves
@@ -43,8 +46,6 @@ double make_reflection(double& diagonal, double* values, size_t size) {
     return -head / reflected;
 }
 
-}  // namespace
-
 /// A bundle's reflections together are I + V T V', with T upper triangular (the compact WY form).
 struct HouseholderFactor::Reflections {
     Range cols;
@@ -54,7 +55,7 @@ struct HouseholderFactor::Reflections {
 
 HouseholderFactor::HouseholderFactor(size_t order, size_t targets, Worker& worker)
     : order_(order), cols_(order + targets), norms_(targets) {
-    const size_t last = (order - 1) / bundle * bundle;
+    const size_t last = (std::max<size_t>(order, 1) - 1) / bundle * bundle;
     grow(r_, place(last, cols_), worker);
 }
 
@@ -148,7 +149,7 @@ void HouseholderFactor::absorb(Panel tile, size_t rows, Worker& worker, Prefetch
         }
         const size_t work_per_column = own.size() * rows / 2;
         worker.progress(own.size() * work_per_column);
-        run_blocks({divide_up(later.size(), chunk), later.size() * work_per_column}, worker,
+        for_blocks({divide_up(later.size(), chunk), later.size() * work_per_column}, worker,
                    [&](size_t block, Worker& helper) {
                        Prefetch none{};
                        for (size_t p = 0; p < count; ++p) {
@@ -159,9 +160,24 @@ void HouseholderFactor::absorb(Panel tile, size_t rows, Worker& worker, Prefetch
                    });
     });
     for (size_t c = 0; c < norms_.size(); ++c) {
-        const double total = norm(norms_[c], tile.data + (order_ + c) * tile.stride, rows);
+        const double total = joint_norm(norms_[c], tile.data + (order_ + c) * tile.stride, rows);
         if (total != 0) norms_[c] = total;
     }
+}
+
+void HouseholderFactor::absorb_diagonal(const double* diagonal, Worker& worker) {
+    Buffer buffer;
+    for_pieces({0, order_}, tile_rows(), [&](Range rows) {
+        const Panel tile = make_panel(buffer, cols_, rows.size());
+        clear(tile);
+        for (size_t i = rows.begin; i < rows.end; ++i)
+            tile.data[i * tile.stride + i - rows.begin] = diagonal[i];
+        absorb(tile, rows.size(), worker);
+    });
+}
+
+double HouseholderFactor::at(size_t row, size_t col) const {
+    return r_[place(row - row % bundle, col) + row % bundle];
 }
 
 void HouseholderFactor::merge(const HouseholderFactor& other, Worker& worker) {
@@ -178,8 +194,7 @@ void HouseholderFactor::copy_rows(Range rows, Panel out) const {
         for (size_t i = rows.begin; i < rows.end; ++i) {
             double value = 0;
             if (i <= col) {
-                value =
-                    i < order_ ? r_[place(i - i % bundle, col) + i % bundle] : norms_[col - order_];
+                value = i < order_ ? at(i, col) : norms_[col - order_];
             }
             out.data[col * out.stride + i - rows.begin] = value;
         }

@@ -2,10 +2,20 @@
 
 #include <vector>
 
-#include "readers/dense.hpp"
-#include "threads/blocks.hpp"
+#include "readers/rows.hpp"
 
 namespace ridgeloss::detail {
+
+/// The Euclidean norm, without overflow or underflow.
+double norm(const double* values, size_t size);
+
+/// Turns `values` into the v of I - tau [1; v][1; v]', which moves their norm into `diagonal`, and
+/// returns tau.
+double make_reflection(double& diagonal, double* values, size_t size);
+
+/// Writes at most m + 2 rows with the same products of columns as sqrt(s) [1 X y], but for those of
+/// two targets. Returns the weight that Rows::read_factors found.
+Doubled reduce_rows(const Rows& rows, Adjustment adjustment, Panel out, Worker& caller);
 
 /// Appends zeros. Clearing gigabytes takes long enough that it has to be stoppable.
 void grow(std::vector<double>& values, size_t size, Worker& worker);
@@ -20,8 +30,13 @@ public:
     /// Rows to absorb at once: enough to hide the scalar work of each reflection, while in L2.
     [[nodiscard]] size_t tile_rows() const { return cols_ <= 112 ? 512 : 256; }
 
-    /// Absorbs `rows` rows, a run for each column, and destroys them.
+    [[nodiscard]] size_t order() const { return order_; }
+    /// R's entry, on or above the diagonal.
+    [[nodiscard]] double at(size_t row, size_t col) const;
+
+    /// Absorbs `rows` rows, and destroys them.
     void absorb(Panel tile, size_t rows, Worker& worker, Prefetch ahead = {});
+    void absorb_diagonal(const double* diagonal, Worker& worker);
     /// About how many vectors that loads, for spreading a Prefetch.
     [[nodiscard]] size_t loads_to_absorb(size_t rows) const;
     void merge(const HouseholderFactor& other, Worker& worker);

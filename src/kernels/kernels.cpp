@@ -44,6 +44,7 @@ constexpr Kernels RIDGELOSS_KERNELS = [] {
     table.sum_of_weights = sum_of_weights;
     table.sum_of_squares = sum_of_squares;
     table.largest = largest;
+    table.adjust = adjust;
     table.scale = scale;
     table.multiply = multiply;
     table.add = add;

@@ -149,6 +149,14 @@ struct Rectangle {
     size_t col_begin, col_end;
 };
 
+/// x becomes ((x - shift) + low) * factor * root. `lows` may be null.
+struct ColumnChange {
+    double shift;
+    const double* lows;
+    double factor;
+    const double* roots;
+};
+
 /// The three steps of the pass, in one precision. In doubled precision all panels have low parts,
 /// and dense slices are of doubles.
 struct Steps {
@@ -202,6 +210,7 @@ struct Kernels {
     double (*sum_of_squares)(const double* values, size_t size);
     /// The largest magnitude.
     double (*largest)(const double* values, size_t size);
+    void (*adjust)(double* values, size_t size, const ColumnChange& change);
     void (*scale)(double* values, size_t size, double factor);
     void (*multiply)(double* values, size_t size, const double* factors);
     void (*add)(double* values, size_t size, const double* terms);

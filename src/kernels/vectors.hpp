@@ -39,6 +39,13 @@ RIDGELOSS_FLATTEN double largest(const double* values, size_t size) {
     return most;
 }
 
+void adjust(double* __restrict values, size_t size, const ColumnChange& change) {
+    const auto [shift, lows, factor, roots] = change;
+    for (size_t i = 0; i < size; ++i) {
+        values[i] = (lows ? (values[i] - shift) + lows[i] : values[i] - shift) * factor * roots[i];
+    }
+}
+
 void scale(double* values, size_t size, double factor) {
     for (size_t i = 0; i < size; ++i) values[i] *= factor;
 }

@@ -170,7 +170,7 @@ struct WideProducts {
     }
 
     void back_project(Range rows, Range models, ConstPanel residuals, Panel gradient) {
-        run_blocks(blocks(rows), caller, [&](size_t block, Worker& worker) {
+        for_blocks(blocks(rows), caller, [&](size_t block, Worker& worker) {
             DenseProducts products(pass, x, features_of(block), {}, tiling, worker);
             for_pieces(rows, tiling.tile_rows, [&](Range tile) {
                 products.back_project(tile, models, from(residuals, tile.begin), gradient);

@@ -231,7 +231,7 @@ Sums sum_csc(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
 
     Addends slopes = interleaved_zeros(x.cols, pass);
     const auto blocks = plan_lines(x, 0, 1);
-    run_blocks({blocks.size(), work_of(x, w.stride)}, caller, [&](size_t block, Worker& worker) {
+    for_blocks({blocks.size(), work_of(x, w.stride)}, caller, [&](size_t block, Worker& worker) {
         SparseLines(x, pass.precision, worker)
             .dots(blocks[block], as_const(stored.values), select(slopes.panel(), blocks[block]));
     });

@@ -119,6 +119,14 @@ inline DenseSlice as_slice(ConstPanel panel, size_t length) {
     return {Type::float64, panel.data, static_cast<ptrdiff_t>(panel.stride), panel.count, length};
 }
 
+inline double dot(const double* a, const double* b, size_t size) {
+    double result[max_lanes];
+    Prefetch none{};
+    kernels().plain.dots(as_slice({a, 0, 1}, size), {b, 0, 1}, {{result, 0, 1}, Write::replace},
+                         none);
+    return result[0];
+}
+
 inline ConstPanel as_const(Panel panel) {
     return {panel.data, panel.stride, panel.count, panel.low};
 }
@@ -173,6 +181,11 @@ inline void copy(ConstPanel source, size_t length, Panel out) {
 /// Converts the columns of `x` into `out`. May write up to max_lanes - 1 numbers past
 /// the end of each.
 void copy_columns(const Dense& x, Panel out, Part part = Part::high);
+
+/// A tile of any kind of matrix is read through an overload of this.
+inline void copy_columns(const Dense& x, Range rows, Range cols, Panel out, Part part) {
+    copy_columns(slice(x, rows, cols), out, part);
+}
 
 /// The columns as doubles: in place, or else copied into `scratch`.
 inline ConstPanel read_columns(const Dense& x, Buffer& scratch) {

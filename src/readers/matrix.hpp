@@ -1,8 +1,7 @@
 // What holds for every kind of matrix.
 #pragma once
 
-#include "ridgeloss/views.hpp"
-#include "support/range.hpp"
+#include "readers/dense.hpp"
 
 namespace ridgeloss::detail {
 
@@ -20,6 +19,15 @@ inline size_t numbers_in(const Matrix& x) {
     if (const auto* sparse = std::get_if<Sparse>(&x)) return sparse->values.size;
     const auto [n, m] = shape_of(x);
     return static_cast<size_t>(std::min(static_cast<double>(n) * static_cast<double>(m), 0x1p52));
+}
+
+inline bool has_remainders(const Matrix& x) {
+    if (const auto* dense = std::get_if<Dense>(&x)) return has_remainders(dense->element.type);
+    if (const auto* sparse = std::get_if<Sparse>(&x))
+        return has_remainders(sparse->values.element.type);
+    const auto& table = std::get<Columns>(x);
+    return std::any_of(table.columns, table.columns + table.cols,
+                       [](const Vector& column) { return has_remainders(column.element.type); });
 }
 
 }  // namespace ridgeloss::detail

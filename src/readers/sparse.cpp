@@ -190,21 +190,84 @@ Range SparseRows::find(Range column, Range rows) const {
     return {column.begin, first_from(rows.end)};
 }
 
-void SparseRows::copy_columns(Range rows, Range cols, Panel out) const {
-    for (size_t j = 0; j < cols.size(); ++j)
-        std::fill_n(out.data + j * out.stride, rows.size(), 0.0);
-
+template <class Visit>
+void SparseRows::for_entries(Range rows, Range cols, Visit visit) const {
     const Range lines = x_.by_row ? rows : cols;
     for (size_t line = lines.begin; line < lines.end; ++line) {
         const Range found = x_.by_row ? entries_of(x_, line) : find(entries_of(x_, line), rows);
         for (size_t at = found.begin; at < found.end; ++at) {
             const size_t e = entry(at), index = index_at(x_.indices, e);
-            const size_t i = (x_.by_row ? line : index) - rows.begin;
-            const size_t j = (x_.by_row ? index : line) - cols.begin;
-            if (i >= rows.size() || j >= cols.size()) report_fault(x_);
-            out.data[j * out.stride + i] += value_at(x_.values, e);
+            const size_t i = (x_.by_row ? line : index) - rows.begin, j = x_.by_row ? index : line;
+            if (i >= rows.size() || j >= x_.cols) report_fault(x_);
+            if (j - cols.begin < cols.size()) visit(i, j - cols.begin, e);
         }
     }
+}
+
+void copy_columns(const SparseRows& x, Range rows, Range cols, Panel out, Part part) {
+    for (size_t j = 0; j < cols.size(); ++j)
+        std::fill_n(out.data + j * out.stride, rows.size(), 0.0);
+    x.for_entries(rows, cols, [&](size_t i, size_t j, size_t e) {
+        double value = part == Part::high ? value_at(x.x_.values, e) : 0;
+        if (part == Part::low) widen(slice(x.x_.values, {e, e + 1}), part, &value);
+        out.data[j * out.stride + i] += value;
+    });
+}
+
+void read_line(const Sparse& x, size_t line, std::vector<Entry>& entries) {
+    const Range own = entries_of(x, line);
+    const size_t first = entries.size();
+    entries.resize(first + own.size());
+    Entry* out = entries.data() + first;
+    bool is_canonical = true;
+    Buffer scratch;
+    for_pieces(own, inline_column, [&](Range piece) {
+        const double* values = read_columns(slice(x.values, piece), scratch).data;
+        for (size_t e = piece.begin; e < piece.end; ++e, ++out) {
+            *out = {index_at(x.indices, e), values[e - piece.begin]};
+            if (out->index >= line_length(x)) report_fault(x);
+            is_canonical &= e == own.begin || out[-1].index < out->index;
+        }
+    });
+    if (is_canonical) return;
+
+    std::stable_sort(entries.data() + first, out,
+                     [](Entry a, Entry b) { return a.index < b.index; });
+    size_t last = first;
+    for (size_t e = first + 1; e < entries.size(); ++e) {
+        if (entries[e].index == entries[last].index) {
+            entries[last].value += entries[e].value;
+        } else {
+            entries[++last] = entries[e];
+        }
+    }
+    entries.resize(last + 1);
+}
+
+void SparseRows::read(Range rows, SparseTile& tile) const {
+    tile.entries.clear();
+    tile.bounds.assign(1, 0);
+    if (x_.by_row) {
+        for (size_t row = rows.begin; row < rows.end; ++row) {
+            read_line(x_, row, tile.entries);
+            tile.bounds.push_back(tile.entries.size());
+        }
+        return;
+    }
+    // The columns come in order, so a stable sort by rows leaves each row sorted.
+    std::vector<std::pair<size_t, Entry>> found;
+    tile.bounds.resize(rows.size() + 2);
+    for_entries(rows, {0, x_.cols}, [&](size_t i, size_t j, size_t e) {
+        if (!found.empty() && found.back().first == i && found.back().second.index == j) {
+            found.back().second.value += value_at(x_.values, e);
+            return;
+        }
+        found.push_back({i, {j, value_at(x_.values, e)}});
+        ++tile.bounds[i + 2];
+    });
+    std::partial_sum(tile.bounds.begin(), tile.bounds.end(), tile.bounds.begin());
+    tile.entries.resize(found.size());
+    for (const auto& [i, entry] : found) tile.entries[tile.bounds[i + 1]++] = entry;
 }
 
 }  // namespace ridgeloss::detail

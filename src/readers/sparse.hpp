@@ -12,6 +12,10 @@ namespace ridgeloss::detail {
 inline size_t line_count(const Sparse& x) { return x.by_row ? x.rows : x.cols; }
 inline size_t line_length(const Sparse& x) { return x.by_row ? x.cols : x.rows; }
 
+inline Sparse transposed(const Sparse& x) {
+    return {!x.by_row, x.cols, x.rows, x.values, x.indices, x.offsets};
+}
+
 /// An element of `indices` or `offsets`. A negative one comes out larger than any size.
 inline size_t index_at(const Vector& v, size_t i) {
     switch (v.element.type) {
@@ -66,15 +70,32 @@ private:
     Buffer values_, remainders_;
 };
 
-/// Gives any range of rows as a dense tile.
+struct Entry {
+    size_t index;
+    double value;
+};
+
+/// Appends a line's entries, sorted, with the duplicates added up.
+void read_line(const Sparse& x, size_t line, std::vector<Entry>& entries);
+
+/// Some rows, each as by read_line. Row i is entries bounds[i] to bounds[i + 1].
+struct SparseTile {
+    std::vector<Entry> entries;
+    std::vector<size_t> bounds;
+};
+
+/// Gives any range of rows.
 class SparseRows {
 public:
     SparseRows(const Sparse& x, Worker& worker);
 
-    /// `cols` is all of them.
-    void copy_columns(Range rows, Range cols, Panel out) const;
+    void read(Range rows, SparseTile& tile) const;
+    friend void copy_columns(const SparseRows& x, Range rows, Range cols, Panel out, Part part);
 
 private:
+    /// Calls `visit(row, column, entry)`, counting rows and columns from the tile's first.
+    template <class Visit>
+    void for_entries(Range rows, Range cols, Visit visit) const;
     /// The entries of a CSC column that lie in `rows`, as positions for entry().
     [[nodiscard]] Range find(Range column, Range rows) const;
     [[nodiscard]] size_t entry(size_t at) const { return order_.empty() ? at : order_[at]; }

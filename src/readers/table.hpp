@@ -28,4 +28,8 @@ private:
     std::vector<size_t> starts_;  // of each batch but the first
 };
 
+inline void copy_columns(const Table& x, Range rows, Range cols, Panel out, Part part) {
+    x.copy_columns(rows, cols, out, part);
+}
+
 }  // namespace ridgeloss::detail

@@ -67,6 +67,15 @@ using ComputeBlock = std::function<void(size_t block, Worker& worker)>;
 void run_blocks(Blocks blocks, Worker& caller, const ComputeBlock& compute,
                 const ComputeBlock& merge = {}, size_t window = SIZE_MAX);
 
+/// run_blocks without a merge, and without the cost of a std::function where no thread would help.
+template <class Compute>
+void for_blocks(Blocks blocks, Worker& caller, Compute compute) {
+    if (blocks.count > 1 && caller.threads_for(blocks.work) > 1) {
+        return run_blocks(blocks, caller, std::ref(compute));
+    }
+    for (size_t block = 0; block < blocks.count; ++block) compute(block, caller);
+}
+
 /// Merges a stream of partial results as a tree, so that rounding errors grow with the logarithm of
 /// their number.
 template <class Partial>

@@ -4,12 +4,13 @@ import pytest
 
 from ridgeloss import _core
 
+NAMES = ["kernels", "accuracy", "cancellation", "minimizer", "routes"]
 ORDER = ["baseline", "avx2", "avx512"]
 
 
 @pytest.mark.parametrize("isa", ORDER[: ORDER.index(_core.instruction_set)])
 def test_kernels_of_each_lesser_instruction_set(isa, run_python):
-    files = [str(Path(__file__).with_name(f"test_{name}.py")) for name in ("kernels", "accuracy")]
+    files = [str(Path(__file__).with_name(f"test_{name}.py")) for name in NAMES]
     code = f"""
         import pytest, ridgeloss
         ridgeloss.show_config()

@@ -121,7 +121,10 @@ def test_a_factor_that_threads_share():
 
 
 def test_a_factor_past_the_limit_is_refused():
-    objective = RidgeObjective(sp.csr_array((40_000, 40_000)), np.zeros(40_000), 1)
-    for use in (objective.compress, objective.minimizer):
-        with pytest.raises(ValueError, match=r"more than 2\^30; use value_and_grad"):
-            use()
+    n = 40_000
+    objective = RidgeObjective(sp.eye_array(n, format="csr"), np.ones(n), 0)
+    with pytest.raises(ValueError, match=r"more than 2\^30; keep all rows in memory in one X"):
+        objective.compress()
+    with pytest.raises(ValueError, match=r"more than 2\^30.*use alpha > 0"):
+        objective.minimizer()
+    assert_close(objective.with_alpha(1 / n).minimizer(), np.full(n, 0.5), 1e-10)

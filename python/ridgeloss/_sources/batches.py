@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ridgeloss import _core
 from ridgeloss._errors import errors_in
 from ridgeloss._inputs.arguments import count_targets
 from ridgeloss._inputs.labels import NO_LABELS
@@ -20,7 +21,7 @@ def compress_batches(
         raise TypeError(f"batches must be iterable, not {type(batches).__name__}")
     merged: list[tuple[int, CompressedRows]] = []  # (batches in it, their rows), the largest first
     labels = NO_LABELS
-    index = -1
+    index, n_rows = -1, 0
     for batch in batches:  # not enumerate(), which would hold a batch while the next is made
         index += 1
         if _is_empty(batch):
@@ -30,6 +31,8 @@ def compress_batches(
             del batch
             if merged:
                 _check_widths(part, merged[0][1])
+            n_rows += part.shape[0]
+            _core.check_compressible(n_rows, part.shape[1])
             labels = labels.with_part(part.labels, "an earlier batch's")
         if not merged:
             check_first(part)

@@ -16,7 +16,7 @@ from ridgeloss._inputs.tables import column_labels
 from ridgeloss._sources.compressed import CompressedRows, compress
 from ridgeloss._sources.dask_blocks import Blocks, check_block, delayed, example, shape_of
 from ridgeloss._sources.memory import MemoryRows, read_rows, sum_weights
-from ridgeloss._typing import Array, PerColumn
+from ridgeloss._typing import Array, Floats, PerColumn
 
 _Result = TypeVar("_Result")
 _FAN_IN = 8
@@ -74,6 +74,13 @@ class DaskRows:
         merge = partial(compress, labels=self._names())
         whole: CompressedRows = self.reduce(MemoryRows.compressed, merge)
         return whole
+
+    def minimize(
+        self, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None
+    ) -> Floats:
+        rows = self.compressed()
+        rows.total_weight()  # refuses rows that weigh nothing
+        return rows.minimize(alpha, fit_intercept, penalty_factor)
 
     def total_weight(self) -> float:
         weights, n = self.sample_weight, self.shape[0]

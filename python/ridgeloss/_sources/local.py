@@ -6,7 +6,7 @@ from ridgeloss import _core
 from ridgeloss._errors import Column, bad_value, check_model
 from ridgeloss._inputs.labels import Labels
 from ridgeloss._records import Compression
-from ridgeloss._typing import Array, PerColumn, Shape
+from ridgeloss._typing import Array, Floats, PerColumn, Shape
 
 
 class LocalRows:
@@ -39,6 +39,14 @@ class LocalRows:
             )
         except _core.BadValue as error:
             check_model(name, w, intercept, alpha, penalty_factor)
+            raise self.in_callers_terms(error) from None
+
+    def minimize(
+        self, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None
+    ) -> Floats:
+        try:
+            return _core.minimize(self, alpha, fit_intercept, penalty_factor)
+        except _core.BadValue as error:
             raise self.in_callers_terms(error) from None
 
     def in_callers_terms(self, error: _core.BadValue) -> ValueError:

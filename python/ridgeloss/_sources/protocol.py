@@ -5,7 +5,7 @@ from typing import Any, Protocol
 from ridgeloss._inputs.arguments import Shaped
 from ridgeloss._inputs.labels import Labels
 from ridgeloss._sources.compressed import CompressedRows
-from ridgeloss._typing import Array, PerColumn
+from ridgeloss._typing import Array, Floats, PerColumn
 
 
 class Evaluation(Protocol):
@@ -35,6 +35,11 @@ class Source(Shaped, Protocol):
         penalty_factor: Array | None,
     ) -> Evaluation:
         """As `_core.evaluate`. Errors call `w` by `name`."""
+
+    def minimize(
+        self, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None
+    ) -> Floats:
+        """As `_core.minimize`."""
 
     def compressed(self) -> CompressedRows:
         """The result may weigh nothing, as a batch may."""

@@ -1,0 +1,89 @@
+#include "checks/checks.hpp"
+#include "solve/strategy.hpp"
+
+namespace ridgeloss {
+namespace {
+
+using namespace detail;
+
+/// Hashed text uses few of its columns. The others get no weight, and need no place in any vector.
+class UsedColumns {
+public:
+    UsedColumns(const Sparse& x, const std::optional<Vector>& all_factors) : x_(x) {
+        check_structure(x);
+        const size_t entries = index_at(x.offsets, line_count(x));
+        if (x.by_row) {
+            for (size_t e = 0; e < std::min(entries, x.indices.size); ++e)
+                numbers_.push_back(index_at(x.indices, e));
+            features = numbers_;
+            std::sort(features.begin(), features.end());
+            features.erase(std::unique(features.begin(), features.end()), features.end());
+            for (size_t& index : numbers_) {
+                index = static_cast<size_t>(
+                    std::lower_bound(features.begin(), features.end(), index) - features.begin());
+            }
+            x_.indices = numbers_;
+            x_.values.size = numbers_.size();
+        } else {
+            numbers_.push_back(0);
+            for (size_t j = 0; j < x.cols; ++j) {
+                if (index_at(x.offsets, j + 1) == numbers_.back()) continue;
+                features.push_back(j);
+                numbers_.push_back(index_at(x.offsets, j + 1));
+            }
+            x_.offsets = numbers_;
+        }
+        x_.cols = features.size();
+        if (!features.empty() && features.back() >= x.cols)
+            throw std::invalid_argument("X was changed during the call");
+        for (size_t j = 0; all_factors && j < features.size(); ++j)
+            factors.push_back(value_at(*all_factors, features[j]));
+    }
+
+    [[nodiscard]] const Sparse& x() const { return x_; }
+
+    std::vector<size_t> features;
+    Numbers factors;
+
+private:
+    Sparse x_;
+    std::vector<size_t> numbers_;  // the new indices or offsets
+};
+
+void solve_for_used_columns(Data data, Objective objective, size_t k, Output theta,
+                            Worker& caller) {
+    const Sparse all = std::get<Sparse>(data.x);
+    const UsedColumns used(all, objective.penalty_factor);
+    // While the errors can still name the caller's columns.
+    find_bad_value(data, caller);
+    if (objective.penalty_factor) {
+        find_bad_value("penalty_factor", *objective.penalty_factor, false);
+        objective.penalty_factor = used.factors;
+    }
+    data.x = used.x();
+    const size_t count = used.features.size();
+    Numbers found((count + objective.fit_intercept) * k);
+    solve(Problem(data, objective, k, caller), found);
+    std::fill_n(theta.data, theta.size, 0.0);
+    for (size_t j = 0; j < count + objective.fit_intercept; ++j) {
+        std::copy_n(&found[j * k], k, theta.data + (j < count ? used.features[j] : all.cols) * k);
+    }
+}
+
+}  // namespace
+
+void minimize(const Data& data, const Objective& objective, Output theta,
+              const Execution& execution) {
+    check_sizes(data);
+    check_execution(execution);
+    const size_t k = check_sizes(objective, data, theta);
+    if (k == 0) return;
+
+    Worker caller(execution);
+    const auto* sparse = std::get_if<Sparse>(&data.x);
+    if (sparse && sparse->values.size < sparse->cols)
+        return solve_for_used_columns(data, objective, k, theta, caller);
+    solve(Problem(data, objective, k, caller), theta);
+}
+
+}  // namespace ridgeloss

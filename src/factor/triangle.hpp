@@ -1,0 +1,66 @@
+// A lower triangle, which holds a symmetric matrix or its Cholesky factor.
+#pragma once
+
+#include "readers/dense.hpp"
+#include "threads/blocks.hpp"
+
+namespace ridgeloss::detail {
+
+/// Whether this many numbers may be held in one factor or copy.
+inline bool is_within_limit(size_t rows, size_t cols) {
+    return cols == 0 || rows <= (size_t{1} << 30) / cols;
+}
+
+/// Column-major, with room for the kernels' whole vectors. There may be more rows than columns: the
+/// extra ones are right-hand sides, which a factorisation solves for.
+class Triangle {
+public:
+    /// Of zeros.
+    Triangle(size_t order, size_t rows, Worker& worker);
+
+    [[nodiscard]] size_t order() const { return order_; }
+    [[nodiscard]] size_t rows() const { return rows_; }
+    [[nodiscard]] Panel panel() { return {values_.data(), stride_, order_}; }
+    [[nodiscard]] double* column(size_t j) { return values_.data() + j * stride_; }
+    [[nodiscard]] const double* column(size_t j) const { return values_.data() + j * stride_; }
+    [[nodiscard]] double& at(size_t i, size_t j) { return column(j)[i]; }
+    [[nodiscard]] double at(size_t i, size_t j) const { return column(j)[i]; }
+
+    void merge(const Triangle& other, Worker& worker);
+
+    /// Replaces a symmetric matrix by L of L L'. Returns false unless it is positive definite.
+    bool factor(Worker& worker);
+
+    /// In place, for columns of `order` numbers with room for whole vectors.
+    void solve_lower(Panel columns) const;  ///< by L
+    void solve_upper(Panel columns) const;  ///< by L'
+
+    /// For each column t of `scales`, an estimate of the norm of diag(t) (L L')^-1 diag(t), which
+    /// is more often high than low.
+    void estimate_inverse_norms(ConstPanel scales, double* norms) const;
+
+private:
+    [[nodiscard]] DenseSlice below(size_t row, size_t end, Range cols) const {
+        return {Type::float64, column(cols.begin) + row, static_cast<ptrdiff_t>(stride_),
+                cols.size(), end - row};
+    }
+    void eliminate(Range cols, Range rows, ConstPanel multipliers, size_t first);
+    bool factor_diagonal(Range cols, Panel multipliers);
+
+    size_t order_;
+    size_t rows_;
+    size_t stride_;
+    Buffer values_;
+};
+
+/// Adds sign * A'A to the columns from `first` on, where column 0 of A stands for `first`.
+void rank_update(const Packed& a, double sign, Triangle& lower, size_t first, Worker& worker,
+                 Prefetch ahead = {});
+
+/// Room to pack a matrix. It starts as zeros, so that its padding is never a slow subnormal.
+Packed make_packed(Buffer& buffer, size_t depth, size_t width, bool is_single);
+
+/// Columns that a thread packs or updates at once. Their strips stay in L2.
+constexpr size_t packed_block = 4 * strip_multiple;
+
+}  // namespace ridgeloss::detail

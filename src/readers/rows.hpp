@@ -1,0 +1,69 @@
+// The rows of sqrt(s) [1 X y], of one or more parts one below the other, as dense tiles to factor.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "readers/matrix.hpp"
+#include "readers/sparse.hpp"
+#include "readers/table.hpp"
+
+namespace ridgeloss::detail {
+
+using Numbers = std::vector<double>;
+
+/// What a tile's rows are multiplied by. They differ in compressed rows, which hold their weights.
+struct RowFactors {
+    const double* roots;  ///< of X and y: the square roots of the weights
+    const double* ones;   ///< the intercept's column
+};
+
+class Rows {
+public:
+    /// All numbers are multiplied by `root_scale`, a power of two.
+    Rows(const Data* parts, size_t count, double root_scale, Worker& worker);
+
+    [[nodiscard]] size_t size() const { return starts_.back(); }
+    [[nodiscard]] size_t features() const { return features_; }
+    [[nodiscard]] size_t targets() const { return parts_->y ? parts_->y->cols : 0; }
+    /// The columns of [X y].
+    [[nodiscard]] size_t columns() const { return features() + targets(); }
+
+    /// Adds the weights of the rows that are not compressed to `weight`, as NaN if one is negative.
+    RowFactors read_factors(Range rows, Buffer& scratch, Doubled* weight = nullptr) const;
+
+    /// Writes some columns of [X y], adjusted by arrays that span all columns. `out` needs
+    /// max_lanes of room beyond the rows, as make_tile gives.
+    void read(Range rows, Range columns, RowFactors factors, Adjustment adjustment,
+              Panel out) const;
+
+    /// X, if it is one part whose numbers need only an Adjustment and their roots.
+    [[nodiscard]] const Dense* plain_x() const;
+
+    /// For the rows after `rows`, spread over this many steps.
+    [[nodiscard]] Prefetch fetch_after(Range rows, size_t steps) const;
+
+    /// The weighted means of the columns in a few rows, and their largest magnitudes there.
+    struct Glimpse {
+        Numbers means, magnitudes;
+    };
+    [[nodiscard]] Glimpse glimpse() const;
+
+private:
+    template <class Visit>
+    void for_parts(Range rows, Visit visit) const;
+    void copy_part(size_t part, Range rows, Range columns, Panel out, Part which) const;
+
+    const Data* parts_;
+    size_t features_;
+    double root_scale_;
+    std::vector<std::variant<Dense, Table, SparseRows>> readers_;
+    std::vector<size_t> starts_{0};
+};
+
+/// A part that starts in mid-tile writes whole vectors from there, so it needs room to overshoot.
+inline Panel make_tile(Buffer& buffer, size_t count, size_t rows) {
+    return make_panel(buffer, count, rows + max_lanes);
+}
+
+}  // namespace ridgeloss::detail

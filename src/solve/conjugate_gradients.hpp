@@ -1,0 +1,33 @@
+#pragma once
+
+#include "solve/refine.hpp"
+
+namespace ridgeloss::detail {
+
+/// The inverse of a positive definite matrix that is known by its products, to within a bound that
+/// follows from its penalties. A small remainder alone would prove nothing.
+class ConjugateGradients : public Inverse {
+public:
+    void solve(Panel columns, const double* enough, double* energies) const override;
+
+protected:
+    ConjugateGradients(size_t size, size_t budget, Worker& worker);
+
+    virtual void multiply(const Numbers& v, Numbers& product) const = 0;
+    /// Keeps a vector within the space that the matrix acts on.
+    virtual void confine(Numbers& /*v*/) const {}
+    /// Writes the solution, and returns a bound on its energy.
+    double iterate(double* remainder, double enough) const;
+    virtual double solve_one(double* remainder, double enough) const {
+        return iterate(remainder, enough);
+    }
+
+    Numbers inverse_diagonal_;  // the preconditioner
+    Numbers inverse_floor_;     // of a diagonal that the matrix is no smaller than
+
+private:
+    size_t budget_;
+    Worker& worker_;
+};
+
+}  // namespace ridgeloss::detail

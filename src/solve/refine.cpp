@@ -1,0 +1,196 @@
+#include "solve/refine.hpp"
+
+#include <cmath>
+
+namespace ridgeloss::detail {
+namespace {
+
+/// Consecutive models that share a penalty.
+struct Group {
+    Range models;
+    std::unique_ptr<Inverse> inverse;
+};
+
+class Refinement {
+public:
+    Refinement(const Problem& problem, const Route& route, const std::vector<Group>& groups)
+        : problem_(problem),
+          route_(route),
+          groups_(groups),
+          theta_(problem.m, {groups.front().models.begin, groups.back().models.end}),
+          is_small_(!problem.data.compression &&
+                    numbers_in(problem.data.x) <= (size_t{1} << 16) / theta_.models.size()) {
+        double largest = 0;
+        for (size_t c = 0; c < theta_.models.size(); ++c) {
+            const size_t target = problem.target(theta_.models.begin + c);
+            add_at(theta_.intercepts.panel(), 0, c, route.moments.means[target]);
+            largest = std::max(largest, route.moments.uncentred_norm(target));
+        }
+        const int of_weights = std::ilogb(problem.weight_scale);
+        const int exponent = std::isnormal(largest) ? -std::ilogb(largest) : 0;
+        unit_ = std::ldexp(1.0, std::clamp(exponent, std::max(-1000, -1000 - of_weights),
+                                           std::min(1000, 1000 - of_weights)));
+    }
+
+    void run(Solution& solution) {
+        const size_t count = theta_.models.size();
+        const auto side = route_.make_side(route_, theta_.models, unit_, precision());
+        Numbers energies(count), direct(count), enough(count);
+        std::vector<Progress> progress(count);
+        size_t open = count;
+        for (int round = 0; open > 0; ++round) {
+            const Panel columns = side->remainders(theta_, direct.data());
+            if (side->is_spoiled) return;
+            for_models([&](size_t c, const Inverse& inverse) {
+                const double wanted = inverse.tolerance * scale(c) / inverse.amplification;
+                enough[c] = progress[c].is_over ? HUGE_VAL : wanted;
+            });
+            for (const Group& group : groups_) {
+                const Range own{group.models.begin - theta_.models.begin,
+                                group.models.end - theta_.models.begin};
+                group.inverse->solve(select(columns, own), &enough[own.begin],
+                                     &energies[own.begin]);
+            }
+            side->correct(theta_, as_const(columns));
+
+            for_models([&](size_t c, const Inverse& inverse) {
+                if (progress[c].is_over) return;
+                const double energy = std::hypot(energies[c], direct[c]);
+                if (judge(progress[c], energy, round, side->lags, inverse, c)) write(c, solution);
+                open -= progress[c].is_over;
+            });
+        }
+    }
+
+private:
+    struct Progress {
+        double last = HUGE_VAL, before_last = HUGE_VAL;
+        bool is_over = false;
+    };
+
+    template <class Visit>
+    void for_models(Visit visit) const {
+        for (const Group& group : groups_) {
+            for (size_t c = group.models.begin; c < group.models.end; ++c) {
+                visit(c - theta_.models.begin, *group.inverse);
+            }
+        }
+    }
+
+    /// Plain passes do where their own rounding errors, amplified, stay within the tolerance.
+    [[nodiscard]] Precision precision() const {
+        const Moments& moments = route_.moments;
+        const auto offset_of = [&](size_t j) {
+            const double mean = std::sqrt(moments.ones_squared) * std::abs(moments.means[j].high);
+            return mean == 0 ? 1 : 1 + mean / moments.norms[j];
+        };
+        double offset = 1, a = 1;
+        for (size_t j = 0; j < problem_.m; ++j) {
+            if (!problem_.is_constant(moments, j)) offset = std::max(offset, offset_of(j));
+        }
+        for_models([&](size_t c, const Inverse& inverse) {
+            offset = std::max(offset, offset_of(problem_.target(theta_.models.begin + c)));
+            a = std::max(a, inverse.amplification);
+        });
+        const double error =
+            0x1p-53 * offset * a * (std::sqrt(static_cast<double>(problem_.m)) + 4 * a);
+        return !is_small_ && error <= 3e-13 ? Precision::plain : Precision::doubled;
+    }
+
+    /// What errors are relative to.
+    [[nodiscard]] double scale(size_t c) const {
+        const Moments& moments = route_.moments;
+        const size_t target = problem_.target(theta_.models.begin + c);
+        const double* w = theta_.w.panel().data + c * theta_.w.panel().stride;
+        double squares = 0;
+        for (size_t j = 0; j < problem_.m; ++j) {
+            const double term = moments.norms[j] * (w[j] * unit_);
+            squares += term * term;
+        }
+        return std::max({std::sqrt(squares), unit_ * moments.norms[target],
+                         unit_ * 0x1p-52 * moments.uncentred_norm(target)});
+    }
+
+    /// Returns whether the model is solved.
+    bool judge(Progress& progress, double energy, int round, bool lags, const Inverse& inverse,
+               size_t c) const {
+        const double seen = energy == 0 ? 0 : energy / progress.last, size = scale(c);
+        const double left = energy * (lags ? 1 : std::clamp(seen, inverse.contraction, 1.0));
+        const double error = inverse.amplification * left;
+        const bool is_good = error <= inverse.tolerance * size;
+        // Compressed rows are themselves no more accurate than one solve by their QR factor.
+        const bool is_enough = problem_.data.compression && error <= 1e-11 * size;
+        // Where passes cost little, go on until even the smallest weights have all their digits.
+        const bool wants_more = is_small_ && inverse.contraction < 1 && error > 1e-24 * size;
+        const bool is_stuck =
+            !(energy < (route_.is_last ? 0.8 : 0.1) * progress.before_last) || round > 200;
+
+        progress = {energy, progress.last, is_stuck || (is_good && !wants_more) || is_enough};
+        if (!progress.is_over || !std::isfinite(size)) return false;
+        const double y =
+            unit_ * route_.moments.uncentred_norm(problem_.target(theta_.models.begin + c));
+        return is_good || is_enough || (route_.is_last && energy <= 1e-13 * std::max(size, y));
+    }
+
+    void write(size_t c, Solution& solution) const {
+        const size_t model = theta_.models.begin + c, m = problem_.m, k = problem_.k;
+        bool is_finite = true;
+        for (size_t j = 0; j < m + problem_.fits_intercept; ++j) {
+            const double value = rounded(j < m ? doubled_at(theta_.w.panel(), c, j)
+                                               : doubled_at(theta_.intercepts.panel(), 0, c));
+            solution.theta.data[j * k + model] = value;
+            is_finite &= std::isfinite(value);
+        }
+        solution.is_done[model] = is_finite;
+    }
+
+    const Problem& problem_;
+    const Route& route_;
+    const std::vector<Group>& groups_;
+    Theta theta_;
+    bool is_small_;
+    double unit_;
+};
+
+}  // namespace
+
+void refine(const Problem& problem, const Route& route, Solution& solution) {
+    // Models share their passes, as far as memory allows for their inverses and their vectors.
+    constexpr size_t room = size_t{1} << 21;
+    const size_t most_groups = std::max<size_t>(room / (route.inverse_size + 1), 1);
+    const size_t most_models = std::clamp<size_t>(room / 4 / (problem.m + 1), 1, 1024);
+
+    std::vector<Group> groups;
+    const auto flush = [&] {
+        if (!groups.empty()) Refinement(problem, route, groups).run(solution);
+        groups.clear();
+    };
+    for (size_t c = 0; c < problem.k;) {
+        Range same{c, c + 1};
+        while (same.end < problem.k && problem.penalty(same.end) == problem.penalty(c) &&
+               solution.is_done[same.end] == solution.is_done[c]) {
+            ++same.end;
+        }
+        c = same.end;
+        const bool is_full =
+            !groups.empty() &&
+            (groups.size() == most_groups || same.end - groups.front().models.begin > most_models);
+        if (is_full) flush();
+        auto inverse =
+            solution.is_done[same.begin] ? nullptr : route.invert(problem.penalty(same.begin));
+        if (!inverse) {
+            flush();
+            continue;
+        }
+        groups.push_back({same, std::move(inverse)});
+        if (same.size() <= most_models) continue;
+        for_pieces(same, most_models, [&](Range models) {
+            groups.front().models = models;
+            Refinement(problem, route, groups).run(solution);
+        });
+        groups.clear();
+    }
+    flush();
+}
+
+}  // namespace ridgeloss::detail

@@ -1,0 +1,128 @@
+#include "solve/strategy.hpp"
+
+#include <cmath>
+#include <set>
+#include <string>
+
+#include "checks/checks.hpp"
+#include "factor/triangle.hpp"
+#include "solve/moments.hpp"
+#include "solve/routes.hpp"
+
+namespace ridgeloss::detail {
+namespace {
+
+/// Rough costs, in processor cycles.
+struct Costs {
+    Costs(const Problem& problem, bool is_wide) {
+        const auto order = static_cast<double>(is_wide ? problem.n : problem.m);
+        const auto terms = static_cast<double>(is_wide ? problem.m : problem.n);
+        const auto numbers = static_cast<double>(numbers_in(problem.data.x));
+        std::set<double> penalties;
+        for (size_t c = 0; c < problem.k; ++c) penalties.insert(problem.penalty(c));
+        dense_gram = terms * order * (order / 20 + 4);
+        // Uneven lengths double the mean square.
+        sparse_gram = numbers * (numbers / terms * (order > 1000 ? 12 : 3) + 20);
+        cholesky = static_cast<double>(penalties.size()) * order * order * order / 50;
+        iteration = static_cast<double>(problem.k) * (6 * numbers + 30 * (order + terms) + 1e4);
+    }
+
+    double dense_gram, sparse_gram, cholesky, iteration;
+};
+
+class Strategy {
+public:
+    Strategy(const Problem& problem, Output theta)
+        : problem_(problem),
+          is_wide_(problem.n <= problem.m),
+          order_(is_wide_ ? problem.n : problem.m),
+          has_room_(is_within_limit(order_, order_ + (is_wide_ ? 0 : problem.rows.targets()))),
+          solution_{theta, std::vector<bool>(problem.k)} {}
+
+    void run() {
+        const bool is_sparse =
+            std::holds_alternative<Sparse>(problem_.data.x) && !problem_.data.compression;
+        if (is_sparse || is_wide_ || !has_room_) measure();
+
+        if (moments_ && (is_sparse || !has_room_)) {
+            const Costs costs(problem_, is_wide_);
+            // Iterating for as long as a factor would take costs at most twice the better choice.
+            const double affordable =
+                (std::min(costs.dense_gram, costs.sparse_gram) + costs.cholesky) / costs.iteration;
+            const auto budget = static_cast<size_t>(has_room_ ? std::min(affordable, 2e4) : 2e4);
+            if (budget >= 40 && take((is_wide_ ? by_row_iteration : by_column_iteration)(
+                                    problem_, *moments_, budget)))
+                return;
+            // The other side's iteration can eliminate a few columns that dwarf the rest.
+            if (!has_room_ && is_wide_ && take(by_column_iteration(problem_, *moments_, budget)))
+                return;
+            if (has_room_ && is_sparse && costs.sparse_gram < costs.dense_gram &&
+                take(by_gram(Summed::sparse)))
+                return;
+        }
+        if (!has_room_) refuse(order_, order_);
+
+        // Floats halve the Gram matrix's time, which has to repay two more passes for each model.
+        if (order_ >= 256 * problem_.k && !problem_.data.compression &&
+            take(by_gram(Summed::single)))
+            return;
+        if (take(by_gram(Summed::dense))) return;
+
+        if (!has_measured_) measure();
+        if (is_wide_ && moments_ && take(by_row_qr(problem_, *moments_))) return;
+        if (!is_within_limit(order_, problem_.rows.columns()))
+            refuse(order_, problem_.rows.columns());
+        if (take(by_basis(problem_, shifts()))) return;
+        find_bad_value(problem_.data, problem_.worker);
+        throw_overflow("the minimiser");
+    }
+
+private:
+    void measure() {
+        has_measured_ = true;
+        moments_ = measure_columns(problem_);
+        if (!moments_) find_bad_value(problem_.data, problem_.worker);
+    }
+
+    [[nodiscard]] std::optional<Route> by_gram(Summed how) const {
+        if (!is_wide_) return by_column_gram(problem_, how, moments_ ? &*moments_ : nullptr);
+        return moments_ ? by_row_gram(problem_, how, *moments_) : std::nullopt;
+    }
+
+    [[nodiscard]] Numbers shifts() const {
+        Numbers means(problem_.rows.columns());
+        if (!problem_.fits_intercept) return means;
+        if (!moments_) return problem_.rows.glimpse().means;
+        for (size_t j = 0; j < means.size(); ++j) means[j] = moments_->means[j].high;
+        return means;
+    }
+
+    /// Returns whether all models are solved.
+    bool take(const std::optional<Route>& route) {
+        if (route) refine(problem_, *route, solution_);
+        return std::find(solution_.is_done.begin(), solution_.is_done.end(), false) ==
+               solution_.is_done.end();
+    }
+
+    [[noreturn]] static void refuse(size_t rows, size_t cols) {
+        throw std::invalid_argument(
+            "the minimiser of this X needs a factor of " + std::to_string(rows) + " x " +
+            std::to_string(cols) +
+            " numbers, more than 2^30, since iteration cannot prove its digits; use alpha > 0 or a "
+            "larger one, on columns of like scale of which at most 256 are unpenalised");
+    }
+
+    const Problem& problem_;
+    bool is_wide_;
+    size_t order_;
+    bool has_room_;
+    bool has_measured_ = false;
+    std::optional<Moments> moments_;
+    Solution solution_;
+};
+
+}  // namespace
+
+void solve(const Problem& problem, Output theta) { Strategy(problem, theta).run(); }
+
+}  // namespace ridgeloss::detail
