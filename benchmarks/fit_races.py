@@ -24,6 +24,10 @@ def _ours(X: Any, y: Any) -> Any:
     return RidgeObjective(X, y, ALPHA, fit_intercept=True).minimizer()
 
 
+def _held_out(X: Any, y: Any, folds: int | None) -> Any:
+    return RidgeObjective(X, y, 0, fit_intercept=True).cross_validate(ALPHAS, folds)
+
+
 def _estimator(make: Any, X: Any, y: Any, **options: Any) -> Any:
     model = make(alpha=ALPHA * len(y), **options).fit(X, y)
     return np.append(model.coef_, model.intercept_)
@@ -44,17 +48,23 @@ def fit(others: Names, n: int, m: int) -> Iterator[Race]:
 
 
 def sparse_fit(others: Names, n: int, m: int, layout: str) -> Iterator[Race]:
-    """The rivals stop at the same gradient: 1e-10 of the one at zero."""
+    """The rivals stop at the gradient that we reach, relative to the one at zero; Ridge sooner."""
     X, y = make_regression(n, m, layout)
+    objective = RidgeObjective(X, y, ALPHA, fit_intercept=True)
+    start, end = (
+        np.linalg.norm(objective.value_and_grad(theta)[1])
+        for theta in (np.append(np.zeros(m), y.mean()), objective.minimizer())
+    )
+    tolerance = max(end / start, 1e-14)
     solve = partial(by_hand.conjugate_gradients, X, y, ALPHA)
     rivals = {
         "Ridge.fit": partial(_estimator, Ridge, X, y, tol=1e-10),
-        "CG on SciPy": partial(solve, operator.matmul, 1e-10),
+        "CG on SciPy": partial(solve, operator.matmul, tolerance),
     }
     if "MKL" in others:
         from sparse_dot_mkl import dot_product_mkl
 
-        rivals["CG on MKL"] = partial(solve, dot_product_mkl, 1e-10)
+        rivals["CG on MKL"] = partial(solve, dot_product_mkl, tolerance)
     reference = solve(operator.matmul, 1e-15)
     yield Race(partial(_ours, X, y), rivals, reference=reference, tolerance=1e-6)
 
@@ -94,22 +104,6 @@ def evaluations(_: Names, n: int, m: int, *, count: int) -> Iterator[Race]:
 
 def k_fold(others: Names, n: int, m: int, *, targets: int = 0) -> Iterator[Race]:
     X, y = make_regression(n, m, targets=targets)
-    alphas = ALPHAS * 5 / 4  # which keep the whole data's penalty on four fifths of the rows
-
-    def ours() -> Any:
-        folds = [
-            RidgeObjective(X[rows], y[rows], 0, fit_intercept=True).compress()
-            for rows in by_hand.cuts(n, 5)
-        ]
-        errors = 0
-        for fold in folds:
-            others = [other for other in folds if other is not fold]
-            rest = RidgeObjective.from_batches(others, 0, fit_intercept=True)
-            if targets:
-                errors += np.array([fold(rest.with_alpha(a).minimizer()) for a in alphas])
-            else:
-                errors += fold(rest.with_alpha(alphas).minimizer())
-        return errors / 5
 
     def scikit_learn() -> Any:
         """What RidgeCV(cv=5) runs, but it keeps only the best score."""
@@ -119,18 +113,15 @@ def k_fold(others: Names, n: int, m: int, *, targets: int = 0) -> Iterator[Race]
     rivals = {"RidgeCV": scikit_learn, "Gram matrices": partial(by_hand.k_fold, X, y, ALPHAS, 5)}
     if "cvmatrix" in others:
         rivals["cvmatrix"] = partial(by_hand.k_fold_cvmatrix, X, y, ALPHAS, 5)
-    yield Race(ours, rivals, tolerance=1e-8)
+    yield Race(partial(_held_out, X, y, 5), rivals, tolerance=1e-8)
 
 
 def leave_one_out(_: Names, n: int, m: int, *, targets: int = 0) -> Iterator[Race]:
     X, y = make_regression(n, m, targets=targets)
     model = RidgeCV(ALPHAS * n, store_cv_results=True)
 
-    def ours() -> Any:
-        raise NotImplementedError
-
     rivals = {
         "RidgeCV": lambda: model.fit(X, y).cv_results_.mean(axis=0).T,
         "eigendecomposition": partial(by_hand.leave_one_out, X, y, ALPHAS),
     }
-    yield Race(ours, rivals, tolerance=1e-7)
+    yield Race(partial(_held_out, X, y, None), rivals, tolerance=1e-7)

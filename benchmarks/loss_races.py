@@ -1,5 +1,6 @@
 """Races of the loss and its gradient. Each is yielded while its resources are held."""
 
+import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
@@ -57,6 +58,15 @@ def loss(
     if gradient:
         race.yardsticks["our value"] = _ours(replace(task, gradient=False), objective=True)
     yield race
+
+
+def cancelling(
+    _: Names, n: int, m: int, layout: str = "C", *, gradient: bool = False
+) -> Iterator[Race]:
+    """A fit so close that nine digits cancel, beside our own time for an ordinary y."""
+    X, w, noise = make_matrix(n, m, layout), rng.normal(size=m), rng.normal(size=n)
+    close, ordinary = (Task(X, w, X @ w + size * noise, gradient=gradient) for size in (1e-9, 1))
+    yield Race(_ours(close, True), {"ordinary": _ours(ordinary, True)}, tolerance=math.inf)
 
 
 def table(_: Names, n: int, m: int, library: str, *, chunked: bool = False) -> Iterator[Race]:

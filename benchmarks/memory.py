@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from inputs import make_matrix, make_table
+from inputs import make_matrix, make_table, rng
 from ridgeloss import RidgeObjective, ridge_loss
 
 
@@ -20,12 +20,17 @@ def measure(work: str, n: int, m: int, layout: str, dtype: str, k: int) -> float
     """Run in a new process. Return the rise of its peak resident memory in MB."""
     is_table = layout in ("pandas", "Polars")
     X = make_table(n, m, layout) if is_table else make_matrix(n, m, layout, dtype)
-    w, y = np.ones((m, k) if k > 1 else m), np.ones(n)
-    objective = RidgeObjective(X, y, 0.1)
+    w, y = np.ones((m, k) if k > 1 else m), rng.normal(size=n)
+    objective, fitted = RidgeObjective(X, y, 0.1), RidgeObjective(X, y, 1e-3, fit_intercept=True)
+    close = RidgeObjective(X, X @ w, 0) if work == "cancelling" else objective
     calls: dict[str, Any] = {
         "value": lambda: ridge_loss(X, w, y, 0.1),
         "gradient": lambda: objective.value_and_grad(w),
+        "cancelling": lambda: close.value_and_grad(w),
         "compress": objective.compress,
+        "fit": fitted.minimizer,
+        "leave-one-out": lambda: fitted.cross_validate([0.01, 0.1, 1]),
+        "5-fold": lambda: fitted.cross_validate([0.01, 0.1, 1], 5),
         "10 batches": lambda: RidgeObjective.from_batches(((X + i, y) for i in range(10)), 0),
         "100 batches": lambda: RidgeObjective.from_batches(((X + i, y) for i in range(100)), 0),
     }
@@ -46,6 +51,16 @@ CASES = [
     ("gradient", 10**6, 40, "Polars", "mixed", 1),
     ("gradient", 10**6, 10_000, "csr uniform 20", "f8", 1),
     ("gradient", 10**6, 10_000, "csc uniform 20", "f8", 64),
+    ("cancelling", 10**7, 4, "C", "f8", 1),
+    ("fit", 200_000, 100, "C", "f8", 1),
+    ("fit", 2 * 10**6, 100, "C", "f8", 1),
+    ("fit", 10_000, 3000, "C", "f8", 1),
+    ("fit", 800, 50_000, "C", "i1", 1),
+    ("fit", 200_000, 10_000, "csr text 40", "f8", 1),
+    ("fit", 25, 2**20, "csr text 100", "f8", 1),
+    ("leave-one-out", 200_000, 100, "C", "f8", 1),
+    ("leave-one-out", 2 * 10**6, 100, "C", "f8", 1),
+    ("5-fold", 2 * 10**6, 100, "C", "f8", 1),
     ("compress", 400_000, 100, "C", "f8", 1),
     ("compress", 40_000, 1000, "C", "f8", 1),
     ("10 batches", 20_000, 100, "C", "f8", 1),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from fit_races import evaluations, fit, k_fold, leave_one_out, path, sparse_fit
-from loss_races import dask, loss, table
+from loss_races import cancelling, dask, loss, table
 from timing import Outcome, Race
 
 FASTEST = "fastest"
@@ -100,6 +100,17 @@ LISTED = [
             (1, M, 40, {"chunked": True}),
         ]
         for library in ("pandas", "Polars", "PyArrow")
+    ),
+    *(
+        row("cancelling", {FASTEST: target}, cancelling, *shape, **options)
+        for target, shape in [
+            (0.5, (400_000, 100)),
+            (0.5, (2 * M, 20, "F")),
+            (0.5, (M, 10_000, "csr uniform 20")),
+            (0.5, (M, 10_000, "csc uniform 20")),
+            (0.2, (2000, 50)),
+        ]
+        for options in WITH_AND_WITHOUT
     ),
     row("Dask", {"dask.array": 2}, dask, 4 * M, 50, blocks=16),
     row("fit", {}, fit, 60, 3),

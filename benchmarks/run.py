@@ -34,8 +34,6 @@ def format_row(row: Row, outcome: Outcome) -> str:
     def digits(name: str) -> str:
         return f" ({outcome.digits[name]:.0f} digits)" if name in outcome.digits else ""
 
-    if outcome.failure:
-        return f"| {row.group} | {row.label} | {outcome.failure} | | | **0%** | |"
     ratios = outcome.ratios | outcome.yardsticks
     texts = {name: f"{name} {ratio:.2f}×{digits(name)}" for name, ratio in ratios.items()}
     leading = outcome.fastest, next(iter(ratios))

@@ -1,19 +1,18 @@
 """The method: check every result, alternate the contenders, and take medians of ratios."""
 
 import math
-import signal
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 Call = Callable[[], Any]
 
 SAMPLE = 0.03  # seconds of calls in one timing
-PATIENCE = 30  # seconds that our first call may take
 FAR_BEHIND = 3  # a rival that takes this many times as long as the fastest gets three rounds
+SLOW = 0.5  # seconds, beyond which such a rival gets one
 
 
 @dataclass
@@ -34,7 +33,6 @@ class Outcome:
     ratios: dict[str, float]  # each rival's time over ours
     yardsticks: dict[str, float]
     digits: dict[str, float]  # of each contender, where the race has a reference
-    failure: str = ""  # why we have no result; the ratios are then 0
 
     @property
     def fastest(self) -> str:
@@ -42,23 +40,15 @@ class Outcome:
 
 
 def run(race: Race, rounds: int) -> Outcome:
-    failure, first = _attempt(race.ours)
     results = {name: call() for name, call in race.rivals.items()}
     reference = next(iter(results.values())) if race.reference is None else race.reference
     digits = {}
-    for name, result in (results if failure else {"ours": first, **results}).items():
+    for name, result in {"ours": race.ours(), **results}.items():
         error = _error(result, reference, race.rounding if name == "ours" else 0.0)
         if not error <= race.tolerance:
             raise AssertionError(f"{name} is off by {error:.1e} of the result")
         if race.reference is not None:
             digits[name] = -math.log10(max(error, 1e-16))
-
-    if failure:
-        times = _alternate(race.rivals, race.rivals, rounds)
-        seconds = {name: float(np.median(samples)) for name, samples in times.items()}
-        fastest = min(seconds, key=seconds.__getitem__)
-        note = f"{failure}; {fastest} takes {seconds[fastest]:.2g} s"
-        return Outcome(math.inf, dict.fromkeys([*seconds], 0.0), {}, digits, note)
 
     times = _alternate({"ours": race.ours} | race.rivals | race.yardsticks, race.rivals, rounds)
 
@@ -68,24 +58,6 @@ def run(race: Race, rounds: int) -> Outcome:
 
     seconds_ours = float(np.median(times["ours"]))
     return Outcome(seconds_ours, ratios(race.rivals), ratios(race.yardsticks), digits)
-
-
-def _attempt(call: Call) -> tuple[str, Any]:
-    """Return why the call gave no result, or else its result."""
-
-    def give_up(*_: object) -> NoReturn:
-        raise TimeoutError
-
-    signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(PATIENCE)
-    try:
-        return "", call()
-    except TimeoutError:
-        return f"over {PATIENCE} s", None
-    except (ValueError, NotImplementedError):
-        return "refused", None
-    finally:
-        signal.alarm(0)
 
 
 def _error(result: Any, reference: Any, rounding: float) -> float:
@@ -103,9 +75,9 @@ def _alternate(
     times: dict[str, list[float]] = {name: [] for name in calls}
     for round_ in range(rounds):
         for name, call in calls.items():
-            if round_ >= 3 and name in list(rivals)[1:]:
-                best = min(min(times[rival]) for rival in rivals)
-                if min(times[name]) > FAR_BEHIND * best:
+            if round_ > 0 and name in rivals:
+                own, best = min(times[name]), min(min(times[rival]) for rival in rivals)
+                if own > FAR_BEHIND * best and round_ >= (1 if own > SLOW else 3):
                     continue
             _wait_until_idle()
             # The first calls wake the contender's threads and fill the caches.

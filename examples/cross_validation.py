@@ -1,32 +1,26 @@
-"""Choose alpha by 5-fold cross-validation, reading X once. Draws cross_validation.png."""
+"""Choose alpha for the diabetes data with its pairwise products. Draws cross_validation.png."""
 
 import matplotlib.pyplot as plt
 import numpy as np
+from sklearn.datasets import load_diabetes
+from sklearn.preprocessing import PolynomialFeatures
 
 from ridgeloss import RidgeObjective
 
-rng = np.random.default_rng(0)
-X = rng.normal(size=(1000, 200))
-y = X @ rng.normal(scale=0.1, size=200) + rng.normal(scale=2, size=1000)
-alphas = np.logspace(-3, 2, 30)
+X, y = load_diabetes(return_X_y=True)
+X = PolynomialFeatures(include_bias=False).fit_transform(X)
+alphas = np.logspace(-4, 1, 26)
 
-folds = [
-    RidgeObjective(X_fold, y_fold, alphas, fit_intercept=True).compress()
-    for X_fold, y_fold in zip(np.split(X, 5), np.split(y, 5), strict=True)
-]
-errors = []
-for held_out in folds:
-    rest = [fold for fold in folds if fold is not held_out]
-    path = RidgeObjective.from_batches(rest, alphas, fit_intercept=True).minimizer()
-    errors.append(held_out.with_alpha(0)(path))  # the mean squared error of each column
-mean = np.mean(errors, axis=0)
-best = alphas[mean.argmin()]
-print(f"best alpha {best:.2f}, mean squared error {mean.min():.2f}")
+# These penalty factors standardise the features.
+objective = RidgeObjective(X, y, 0, fit_intercept=True, penalty_factor=X.var(axis=0))
+errors = objective.cross_validate(alphas)
+best = alphas[errors.argmin()]
+print(f"best alpha {best:.2f}, mean squared error {errors.min():.0f}")
 
 figure, axes = plt.subplots(figsize=(6.4, 3.6), layout="constrained")
-axes.semilogx(alphas, np.transpose(errors), color="0.8", label=["each fold"] + [None] * 4)
-axes.semilogx(alphas, mean, linewidth=2, label="mean")
-axes.plot(best, mean.min(), "o", label=f"best: alpha = {best:.2f}")
+axes.semilogx(alphas, errors, linewidth=2, label="leave-one-out")
+axes.semilogx(alphas, objective.cross_validate(alphas, folds=5), label="5 folds")
+axes.plot(best, errors.min(), "o", label=f"best: alpha = {best:.2f}")
 axes.set(xlabel="alpha", ylabel="held-out mean squared error")
 axes.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
 figure.savefig("cross_validation.png")

@@ -13,6 +13,7 @@ from ridgeloss._errors import check_values
 from ridgeloss._inputs.arguments import (
     check_per_column,
     count_targets,
+    own_floats,
     read_parameters,
     read_per_column,
 )
@@ -27,6 +28,7 @@ from ridgeloss._settings import (
     read_factor,
     read_fit_intercept,
 )
+from ridgeloss._solvers.cross_validation import cross_validate
 from ridgeloss._sources.batches import compress_batches
 from ridgeloss._sources.compressed import CompressedRows
 from ridgeloss._sources.pick import read_source
@@ -222,6 +224,28 @@ class RidgeObjective:
         theta = source.minimize(alpha, self._fit_intercept, self._penalty_factor.values)
         is_many = count_targets(source.y_shape) > 1 or isinstance(alpha, ndarray)
         return theta if is_many else theta[:, 0]
+
+    def cross_validate(self, alphas: PerColumnLike, folds: int | ArrayLike | None = None) -> Floats:
+        """Return the held-out weighted mean squared error of each alpha, for each target.
+
+        Every fit keeps the total penalty of the whole data, so the best alpha goes straight into
+        `with_alpha`. The objective's own alpha plays no part.
+
+        Parameters
+        ----------
+        alphas : array-like of shape (A,)
+        folds : None, int or array-like of shape (n,)
+            None is exact leave-one-out. An integer is that many runs of consecutive rows. Of
+            labels, rows with the same one are held out together.
+
+        Returns
+        -------
+        float64 array of shape (A,), or (A, k) for k targets
+        """
+        grid = np.atleast_1d(own_floats("alphas", np.asarray(read_per_column("alphas", alphas))))
+        source, factor = self._source, self._penalty_factor.values
+        errors = cross_validate(source, grid, folds, self._fit_intercept, factor)
+        return errors if count_targets(source.y_shape) > 1 else errors[:, 0]
 
     def __repr__(self) -> str:
         n, m = self._source.shape

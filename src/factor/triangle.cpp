@@ -170,7 +170,7 @@ void Triangle::estimate_inverse_norms(ConstPanel scales, double* norms) const {
     });
     for (int round = 0; round < 3; ++round) {
         each([&](double* values, const double* t, double& norm) {
-            kernel.scale(values, order_, norm > 0 ? 1 / norm : 0);
+            kernel.scale(values, order_, norm == 0 ? 0 : std::isinf(norm) ? NAN : 1 / norm);
             kernel.multiply(values, order_, t);
         });
         solve_lower(v);

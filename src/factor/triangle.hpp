@@ -36,7 +36,7 @@ public:
     void solve_upper(Panel columns) const;  ///< by L'
 
     /// For each column t of `scales`, an estimate of the norm of diag(t) (L L')^-1 diag(t), which
-    /// is more often high than low.
+    /// is more often high than low. It is NaN or infinite if it overflows.
     void estimate_inverse_norms(ConstPanel scales, double* norms) const;
 
 private:

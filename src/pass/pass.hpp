@@ -56,6 +56,9 @@ public:
     [[nodiscard]] Panel panel() { return {values_.data(), stride_, count_, low_}; }
     [[nodiscard]] ConstPanel panel() const { return {values_.data(), stride_, count_, low_}; }
 
+    /// The same numbers, as one column.
+    void flatten() { stride_ *= std::exchange(count_, 1); }
+
     void merge(const Addends& other, Worker& /*worker*/) {
         const auto add = low_ > 0 ? kernels().add_doubled : kernels().add;
         add(values_.data(), count_ * stride_, other.values_.data());

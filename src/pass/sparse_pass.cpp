@@ -58,6 +58,7 @@ PanelOf<T> as_interleaved(PanelOf<T> model) {
 /// Gives `sums` the gradient that is interleaved in `slopes`.
 void set_gradient(Sums& sums, Addends slopes, const Pass& pass) {
     if (pass.w.cols == 1) {
+        slopes.flatten();
         sums.gradient = std::move(slopes);
         return;
     }

@@ -74,6 +74,8 @@ public:
         if (rank_ > centred.rows || !factor_basis(centred, /*must_be_clear=*/true)) {
             find_dependents(centred);
             factor_basis(centred, /*must_be_clear=*/false);
+            refine_coefficients(moments);
+            for (const bool is_free : {false, true}) factor_sharing(is_free);
         }
     }
 
@@ -177,7 +179,45 @@ private:
                 if (coefficient != 0) coefficient *= members_[d].size / members_[i].size;
             }
         }
-        for (const bool is_free : {false, true}) factor_sharing(is_free);
+    }
+
+    /// The coefficients' errors grow with the basis's condition, and would pass into the sharing.
+    /// So they too are corrected against the data.
+    void refine_coefficients(const Moments& moments) {
+        const auto inverse = TriangularInverse::of_qr(*factor_, problem_.worker);
+        const double condition =
+            inverse ? std::sqrt(inverse->estimate_norms(Numbers(rank_)).of_unit) : 1;
+        const int rounds = condition < 300 ? 0 : condition < 1e6 ? 1 : 4;
+        for_pieces({rank_, rounds > 0 ? members_.size() : 0}, 48, [&](Range dependents) {
+            const Panel c = select(coefficients_.panel(), dependents);
+            Addends errors(c.count, padded(rank_), Precision::plain);
+            const Panel z = errors.panel();
+            Numbers energies(c.count);
+            for (int round = 0; round < rounds; ++round) {
+                Theta nulls(problem_.m, {0, c.count});  // combinations that should be zero
+                for (size_t d = 0; d < c.count; ++d) {
+                    const Candidate& own = members_[dependents.begin + d];
+                    const double unit = std::ldexp(1.0, -std::ilogb(own.size));
+                    nulls.move(d, own.feature, {unit / root(own.feature), 0}, moments);
+                    for (size_t i = 0; i < rank_; ++i) {
+                        const size_t j = members_[i].feature;
+                        nulls.move(d, j, {-c.data[d * c.stride + i] * unit / root(j), 0}, moments);
+                    }
+                }
+                const Slopes slopes = problem_.pass(nulls, moments, {});
+                for (size_t d = 0; d < c.count; ++d)
+                    gather(select(slopes.w.panel(), {d, d + 1}).data, z.data + d * z.stride);
+                inverse->solve(z, nullptr, energies.data());
+                for (size_t d = 0; d < c.count; ++d) {
+                    const int exponent = std::ilogb(members_[dependents.begin + d].size);
+                    for (size_t i = 0; i < rank_; ++i) {
+                        double& coefficient = c.data[d * c.stride + i];
+                        if (coefficient != 0)
+                            coefficient += std::ldexp(z.data[d * z.stride + i], exponent);
+                    }
+                }
+            }
+        });
     }
 
     /// M = I + C C', over the penalised columns or the free ones.

@@ -33,6 +33,11 @@ Doubled multiply(Doubled a, Doubled b) {
     return {product, std::fma(a.high, b.high, -product) + (a.high * b.low + a.low * b.high)};
 }
 
+void Theta::move(size_t c, size_t feature, Doubled step, const Moments& moments) {
+    add_at(w.panel(), c, feature, step);
+    add_at(intercepts.panel(), 0, c, Doubled{} - multiply(moments.means[feature], step));
+}
+
 double Moments::uncentred_norm(size_t j) const {
     return std::hypot(norms[j], std::sqrt(ones_squared) * means[j].high);
 }

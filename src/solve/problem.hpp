@@ -31,6 +31,9 @@ struct Theta {
         : models(which),
           w(which.size(), padded(features), Precision::doubled),
           intercepts(1, which.size(), Precision::doubled) {}
+
+    /// Adds `step` times a centred column to model c, counted from the first.
+    void move(size_t c, size_t feature, Doubled step, const Moments& moments);
 };
 
 /// Of the residuals' sum of squares, halved: by the weights of centred columns, and by the

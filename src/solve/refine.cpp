@@ -18,8 +18,7 @@ public:
           route_(route),
           groups_(groups),
           theta_(problem.m, {groups.front().models.begin, groups.back().models.end}),
-          is_small_(!problem.data.compression &&
-                    numbers_in(problem.data.x) <= (size_t{1} << 16) / theta_.models.size()) {
+          is_small_(numbers_in(problem.data.x) <= (size_t{1} << 16) / theta_.models.size()) {
         double largest = 0;
         for (size_t c = 0; c < theta_.models.size(); ++c) {
             const size_t target = problem.target(theta_.models.begin + c);
@@ -125,7 +124,7 @@ private:
         const bool is_stuck =
             !(energy < (route_.is_last ? 0.8 : 0.1) * progress.before_last) || round > 200;
 
-        progress = {energy, progress.last, is_stuck || (is_good && !wants_more) || is_enough};
+        progress = {energy, progress.last, is_stuck || ((is_good || is_enough) && !wants_more)};
         if (!progress.is_over || !std::isfinite(size)) return false;
         const double y =
             unit_ * route_.moments.uncentred_norm(problem_.target(theta_.models.begin + c));
@@ -134,12 +133,23 @@ private:
 
     void write(size_t c, Solution& solution) const {
         const size_t model = theta_.models.begin + c, m = problem_.m, k = problem_.k;
+        const Moments& moments = route_.moments;
         bool is_finite = true;
-        for (size_t j = 0; j < m + problem_.fits_intercept; ++j) {
-            const double value = rounded(j < m ? doubled_at(theta_.w.panel(), c, j)
-                                               : doubled_at(theta_.intercepts.panel(), 0, c));
-            solution.theta.data[j * k + model] = value;
-            is_finite &= std::isfinite(value);
+        double lost = 0;  // of the mean prediction, by rounding the weights
+        for (size_t j = 0; j < m; ++j) {
+            const Doubled w = doubled_at(theta_.w.panel(), c, j);
+            solution.theta.data[j * k + model] = w.high;
+            lost += moments.means[j].high * w.low;
+            is_finite &= std::isfinite(w.high);
+        }
+        if (problem_.fits_intercept) {
+            // Beside timestamps that shows in the loss, so the intercept makes up for it.
+            const bool shows = std::abs(lost) * std::sqrt(moments.ones_squared) >
+                               1e-8 * moments.norms[problem_.target(model)];
+            const double intercept =
+                rounded(doubled_at(theta_.intercepts.panel(), 0, c) + Doubled{shows ? lost : 0, 0});
+            solution.theta.data[m * k + model] = intercept;
+            is_finite &= std::isfinite(intercept);
         }
         solution.is_done[model] = is_finite;
     }

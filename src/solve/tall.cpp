@@ -57,13 +57,11 @@ public:
 
     void correct(Theta& theta, ConstPanel corrections) override {
         for (size_t c = 0; c < corrections.count; ++c) {
-            Doubled intercept{intercept_steps_[c] / request_.unit, 0};
+            add_at(theta.intercepts.panel(), 0, c, {intercept_steps_[c] / request_.unit, 0});
             for (size_t j = 0; j < problem_.m; ++j) {
-                const Doubled step{corrections.data[c * corrections.stride + j] / request_.unit, 0};
-                add_at(theta.w.panel(), c, j, step);
-                intercept = intercept - multiply(moments_.means[j], step);
+                theta.move(c, j, {corrections.data[c * corrections.stride + j] / request_.unit, 0},
+                           moments_);
             }
-            add_at(theta.intercepts.panel(), 0, c, intercept);
         }
     }
 
@@ -245,8 +243,7 @@ public:
         Theta units(m, {0, count});
         Numbers roots(count), noise(count);
         for (size_t c = 0; c < count; ++c) {
-            add_at(units.w.panel(), c, direct_[c], {1, 0});
-            add_at(units.intercepts.panel(), 0, c, Doubled{} - moments_.means[direct_[c]]);
+            units.move(c, direct_[c], {1, 0}, moments_);
             roots[c] = std::sqrt(penalties_[direct_[c]]);
             noise[c] = problem_.noise(moments_, direct_[c]);
         }

@@ -44,8 +44,7 @@ public:
         if (!free.empty()) {
             Theta units(problem.m, {0, free.size()});
             for (size_t c = 0; c < free.size(); ++c) {
-                add_at(units.w.panel(), c, free[c], {1, 0});
-                add_at(units.intercepts.panel(), 0, c, Doubled{} - moments.means[free[c]]);
+                units.move(c, free[c], {1, 0}, moments);
             }
             static_cast<void>(
                 problem.pass(units, moments, {nullptr, Precision::doubled, 1, false, &columns}));
@@ -183,11 +182,9 @@ public:
                 for (size_t i = j + 1; i < count; ++i) steps[j] -= space_.r(j, i) * steps[i];
                 steps[j] /= space_.r(j, j);
             }
-            Doubled intercept{first_free > 0 ? steps[0] / unit_ : 0, 0};
+            if (first_free > 0) add_at(theta.intercepts.panel(), 0, c, {steps[0] / unit_, 0});
             const auto move = [&](size_t j, Doubled step) {
-                step = {step.high / unit_, step.low / unit_};
-                add_at(theta.w.panel(), c, j, step);
-                intercept = intercept - multiply(space_.moments.means[j], step);
+                theta.move(c, j, {step.high / unit_, step.low / unit_}, space_.moments);
             };
             for (size_t j = 0; j < problem_.m; ++j) {
                 const Doubled sum = doubled_at(sums.w.panel(), c, j);
@@ -200,7 +197,6 @@ public:
                 move(j, {steps[i], 0});
                 add_at(leaks_.panel(), c, i, doubled_at(sums.w.panel(), c, j));
             }
-            add_at(theta.intercepts.panel(), 0, c, intercept);
         }
     }
 
@@ -244,7 +240,7 @@ std::shared_ptr<RowSpace> make_space(const Problem& problem, const Moments& mome
 /// Completes an inverse whose factor has this relative error, as a function of its condition.
 template <class Contraction>
 std::unique_ptr<Inverse> accept(std::unique_ptr<TriangularInverse> inverse, const RowSpace& space,
-                                double penalty, Contraction contraction) {
+                                double penalty, bool is_known_clear, Contraction contraction) {
     if (!inverse) return nullptr;
     const size_t n = space.problem.n;
     // Rows of no weight have no say.
@@ -257,7 +253,8 @@ std::unique_ptr<Inverse> accept(std::unique_ptr<TriangularInverse> inverse, cons
     const bool is_held = space.noise_by_size <= 1e-6 * penalty;
     const bool is_clear =
         of_all * (4 * space.largest_noise * space.largest_noise + 2 * penalty) < 1;
-    if (!(inverse->contraction <= most_contraction) || !(is_held || is_clear)) return nullptr;
+    if (!(inverse->contraction <= most_contraction) || !(is_held || is_clear || is_known_clear))
+        return nullptr;
     return inverse;
 }
 
@@ -384,7 +381,7 @@ std::optional<Route> by_row_gram(const Problem& problem, Summed how, const Momen
     const auto invert = [space, gram, error, n](double penalty) {
         auto inverse = TriangularInverse::of_gram(
             *gram, Numbers(n, 1), Numbers(n, std::sqrt(penalty)), space->problem.worker);
-        return accept(std::move(inverse), *space, penalty,
+        return accept(std::move(inverse), *space, penalty, /*is_known_clear=*/false,
                       [&](double condition) { return error * condition; });
     };
     return make_route(space, invert, n * n);
@@ -420,13 +417,17 @@ std::optional<Route> by_row_qr(const Problem& problem, const Moments& moments) {
         kernels().scale(free.data + c * free.stride, n, space->largest_size);
     if (free.count > 0) absorb(as_const(free));
 
-    const auto invert = [space, factor, n](double penalty) {
+    const auto complete = [space, n](const HouseholderFactor& r, double penalty, bool is_clear) {
+        return accept(
+            TriangularInverse::of_qr(r, space->problem.worker), *space, penalty, is_clear,
+            [&](double condition) { return factor_error(n, 0x1p-52) * std::sqrt(condition); });
+    };
+    const bool is_clear = complete(*factor, 0, false) != nullptr;
+    const auto invert = [space, factor, n, complete, is_clear](double penalty) {
         HouseholderFactor damped = *factor;
         if (penalty > 0)
             damped.absorb_diagonal(Numbers(n, std::sqrt(penalty)).data(), space->problem.worker);
-        return accept(
-            TriangularInverse::of_qr(damped, space->problem.worker), *space, penalty,
-            [&](double condition) { return factor_error(n, 0x1p-52) * std::sqrt(condition); });
+        return complete(damped, penalty, is_clear);
     };
     return make_route(space, invert, n * n);
 }

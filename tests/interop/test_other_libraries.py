@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import statsmodels.api as sm
 import torch
 from glum import GeneralizedLinearRegressor
+from statsmodels.regression.tests.results import glmnet_r_results
 
 from reference import SMALL_W, SMALL_X, SMALL_Y, assert_close, random_problem
 from ridgeloss import RidgeObjective, ridge_loss
@@ -70,6 +72,19 @@ def test_statsmodels_alpha(weights):
     model = sm.OLS(P.y, X) if weights is None else sm.WLS(P.y, X, weights)
     ours = RidgeObjective(X, P.y, 3, sample_weight=weights)
     assert_close(ours.minimizer(), model.fit_regularized(alpha=3, L1_wt=0).params)
+
+
+def test_glmnets_alpha():
+    """statsmodels ships results from R, each as n, m, alpha, lambda and the coefficients."""
+    data = np.loadtxt(Path(glmnet_r_results.__file__).with_name("lasso_data.csv"), delimiter=",")
+    results = [r for name, r in vars(glmnet_r_results).items() if name.startswith("rslt_")]
+    ridges = [r for r in results if r[2] == 0]
+    assert ridges
+    for n, m, _, strength, *coefficients in ridges:
+        columns = data[: int(n), : int(m) + 1]
+        columns = (columns - columns.mean(axis=0)) / columns.std(axis=0, ddof=1)
+        X, y = columns[:, 1:], columns[:, 0]
+        assert_close(RidgeObjective(X, y, strength / y.std()).minimizer(), coefficients, 1e-5)
 
 
 def test_pytorchs_weight_decay():

@@ -100,6 +100,15 @@ def test_cancellation_in_part_of_many_rows(spell, rows):
     assert with_gradient == alone == approx(expected, rel=1e-12)
 
 
+@pytest.mark.parametrize("form", [sp.csr_array, sp.csc_array])
+@pytest.mark.parametrize("m", [3000, 200_000])
+def test_the_gradient_of_wide_sparse_data_that_cancels(form, m):
+    X = form(([1.7e15 + 2, 1.7e15, 3], ([0, 0, 1], [5, m - 1, 7])), shape=(2, m))
+    w, expected = np.zeros(m), np.zeros(m)
+    w[[5, 7, -1]], expected[[5, 7, -1]] = [0.1, 1, -0.1], [0.2 * (1.7e15 + 2), 9, 0.2 * 1.7e15]
+    assert RidgeObjective(X, [0, 0], 0).value_and_grad(w)[1] == approx(expected, rel=1e-15)
+
+
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("m", [100, 3000, 40_000])
 @pytest.mark.parametrize("K", [300, 1000, 3000])

@@ -13,7 +13,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = {
     "first_loss": "2.204",
     "fit_with_scipy": "L-BFGS-B   4824.59\ntrust-ncg  4824.59\nexact      4824.59",
-    "cross_validation": "best alpha 0.39, mean squared error 4.69",
+    "cross_validation": "best alpha 0.25, mean squared error 3084",
+    "fit_text": "1,048,576 features; the gradient is below 1e-12: True\n"
+    "the held-out R^2 is above 0.5: True",
     "stream_parquet": "[ 3. 10. 50.]",
 }
 

@@ -4,6 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import differential_evolution, minimize
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import ElasticNet, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from reference import SMALL_W, SMALL_X, SMALL_Y, assert_close, random_problem
 from ridgeloss import RidgeObjective
@@ -152,3 +154,11 @@ def test_scikit_learns_alphas():
         assert_close(
             objective.with_alpha(alpha).minimizer(), [*model.coef_, model.intercept_], 1e-6
         )
+
+
+def test_the_alpha_of_standardised_features():
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    pipeline = make_pipeline(StandardScaler(), Ridge(alpha=30)).fit(X, y)
+    ours = RidgeObjective(X, y, 30 / len(y), fit_intercept=True, penalty_factor=X.var(0))
+    theta = ours.minimizer()
+    assert_close(X @ theta[:-1] + theta[-1], pipeline.predict(X))

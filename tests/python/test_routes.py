@@ -172,6 +172,20 @@ def test_dependent_columns_and_rows(seed):
             assert_close(theta, expected, 1e-11)
 
 
+@pytest.mark.parametrize("condition", [1e4, 1e7, 1e9])
+@pytest.mark.parametrize("n", [20, 4])
+def test_dependent_columns_of_an_ill_conditioned_basis(condition, n):
+    rng = np.random.default_rng(0)
+    basis = np.round(conditioned(rng, n, 3, condition) * 2**44) / 2**44
+    X, y = (
+        basis @ np.array([[1, 0, 0, 1, 2], [0, 1, 0, 1, 0], [0, 0, 1, -1, 1]]),
+        rng.normal(size=n),
+    )
+    for alpha in (0, condition**-2):
+        theta = RidgeObjective(X, y, alpha).minimizer()
+        assert error_of(theta, exact_fit(X, y, alpha), X, y, alpha) < 1e-12, alpha
+
+
 @pytest.mark.parametrize(("n", "m"), [(40, 3), (4, 9)])
 @pytest.mark.parametrize("spell", [np.asarray, pd.DataFrame, sp.csr_array])
 def test_all_bits_of_integers_count(n, m, spell):
@@ -197,7 +211,7 @@ def test_a_tiny_column_that_the_first_rows_do_not_show():
     X, y = np.zeros((500, 2)), np.zeros(500)
     X[:, 0], X[[50, 60], 1], y[[50, 60]] = np.arange(500) % 3, [1e-200, -1e-200], [1, -1]
     theta = RidgeObjective(X, y, 0).minimizer()
-    assert_allclose(theta, exact_fit(X, y, 0), rtol=1e-12, atol=1e-15)
+    assert_allclose(theta, [0, 1e200], rtol=1e-12, atol=1e-15)
 
 
 @pytest.mark.parametrize(("n", "m"), [(700, 270), (270, 400)])

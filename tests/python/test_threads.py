@@ -173,6 +173,9 @@ def test_exit_with_daemon_threads_in_calls(run_python, attempt):
     "call",
     [
         "ridgeloss.ridge_loss(ones(10**9, 10**5), ones(10**5), ones(10**9), 0)",
+        "ridgeloss.RidgeObjective(ones(10**7, 3000), ones(10**7), 1).minimizer()",
+        "ridgeloss.RidgeObjective(ones(10**6, 10**6), ones(10**6), 1).minimizer()",
+        "ridgeloss.RidgeObjective(ones(10**7, 3000), ones(10**7), 1).cross_validate([1], 5)",
         "ridgeloss.ridge_loss(ones(10**9, 10**3), ones(10**3, 10**3), ones(10**9), 0)",
         "ridgeloss.RidgeObjective.from_batches([(ones(10**11, 50), ones(10**11))], 0)",
         "ridgeloss.RidgeObjective.from_batches([(ones(10**11, 2000), ones(10**11))], 0)",

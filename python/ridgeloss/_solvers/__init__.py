@@ -1,1 +1,1 @@
-"""What is solved for, from a source of rows."""
+"""Cross-validation, over the minimiser, the factors and the passes of the core."""

@@ -1,0 +1,68 @@
+"""Leave-one-out on tall data. A row's held-out error is its residual over 1 - its leverage."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ridgeloss._inputs.labels import NO_LABELS
+from ridgeloss._solvers.grid import Grid
+from ridgeloss._solvers.k_fold import without_noise
+from ridgeloss._solvers.spectrum import Spectrum, spectra
+from ridgeloss._solvers.tiles import Tiles
+from ridgeloss._sources.compressed import CompressedRows, compress
+from ridgeloss._sources.memory import MemoryRows
+from ridgeloss._typing import Floats
+
+_IN_CACHE = 2**18  # numbers in a tile
+
+
+def errors(reduce: Callable[..., Any], grid: Grid) -> Floats:
+    factor = without_noise(reduce(partial(_compress, grid), _merge)[0], grid)
+    on_block = partial(_sum_squares, grid, list(spectra(factor, grid)))
+    total: Floats = reduce(on_block, sum)
+    return total
+
+
+def _compress(grid: Grid, rows: MemoryRows) -> list[CompressedRows]:
+    return [Tiles(rows).compress(0, rows.shape[0], grid.shifts)] if rows.shape[0] else []
+
+
+def _merge(parts: list[list[CompressedRows]]) -> list[CompressedRows]:
+    factors = [factor for part in parts for factor in part]
+    return factors if len(factors) < 2 else [compress(factors, NO_LABELS)]
+
+
+def _sum_squares(grid: Grid, all_spectra: list[Spectrum], rows: MemoryRows) -> Floats:
+    m, tiles = rows.shape[1], Tiles(rows)
+    k = all_spectra[0].coordinates.shape[1] if all_spectra else len(grid.shifts) - m
+    total = np.zeros((len(grid.alphas), k))
+    for spectrum in all_spectra:
+        basis, own = spectrum.basis, grid._replace(alphas=grid.alphas[spectrum.which])
+        fits = spectrum.shrinkage.T[:, :, None] * spectrum.coordinates
+        for some in tiles.cut(max(_IN_CACHE, 512 * m)):
+            X, y = tiles.shifted(some, grid.shifts)
+            weights = tiles.weights(some)
+            shares = (
+                np.full((len(y), 1), 1.0) if weights is None else weights[:, None].astype(float)
+            )
+            shares /= grid.weight
+            Z = X.astype(float, copy=False) @ basis[:m]
+            if grid.fit_intercept:
+                Z += basis[m]
+
+            freedom = np.square(Z) @ spectrum.inverse
+            freedom *= -shares
+            freedom += 1
+            own.check_freedom(freedom, np.arange(some.start, some.stop))
+            factors = shares / np.square(freedom, out=freedom)
+            if k == 1:
+                residuals = Z @ fits[:, :, 0].T - y
+                total[spectrum.which, 0] += np.einsum("ia,ia,ia->a", factors, residuals, residuals)
+                continue
+            for a, fit, factor in zip(spectrum.which, fits, factors.T.copy(), strict=True):
+                residuals = Z @ fit
+                residuals -= y
+                total[a] += factor @ np.square(residuals, out=residuals)
+    return total

@@ -1,0 +1,159 @@
+"""Leave-one-out on wide data, from the Gram matrix K of the rows.
+
+With N the inverse of K + alpha, row i's held-out error is (N y)[i] / N[i, i]. That holds at alpha 0
+too, where every residual and every 1 - leverage is zero. The intercept, the unpenalised columns
+and those that dwarf the rest stay out of K, and are projected out of N.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ridgeloss._records import Sparse, Table
+from ridgeloss._solvers.grid import Grid
+from ridgeloss._solvers.tiles import TILE, as_scipy, check_rows, subtract, weights_of
+from ridgeloss._sources.memory import MemoryRows
+from ridgeloss._typing import Array, Floats
+
+_DWARFS = 1e5  # times the squares of all smaller columns together
+_NULL = 1e-12  # of K's largest eigenvalue
+
+
+class _Columns:
+    """The weighted rows of X, with weights that sum to 1, over the roots of the penalty factors."""
+
+    def __init__(self, rows: MemoryRows, grid: Grid) -> None:
+        weights = weights_of(rows)
+        weights = np.ones(rows.shape[0]) if weights is None else weights
+        self.kept = np.flatnonzero(weights)
+        self.roots = np.sqrt(weights[self.kept] / grid.weight)
+        self.grid, self.X = grid, rows.X
+        self.scales = 1 / np.sqrt(np.where(grid.penalty_factor > 0, grid.penalty_factor, 1))
+        self.sparse = as_scipy(rows)[self.kept].tocsc() if isinstance(self.X, Sparse) else None
+        if self.sparse is not None:
+            self.sparse.sum_duplicates()
+        self._listed = _list_columns(self.X) if isinstance(self.X, Table) else []
+
+    def centre(self, values: Array, shifts: Floats) -> Floats:
+        values = subtract(values, shifts).astype(float, copy=False)
+        if self.grid.fit_intercept:
+            values = values - values[np.argmax(self.roots)]
+            values -= self.roots**2 @ values
+        centred: Floats = values * self.roots[:, None]
+        return centred
+
+    def dense(self, which: Array) -> Floats:
+        if self.sparse is not None:
+            values = self.sparse[:, which].toarray()
+        elif self._listed:
+            columns = [np.concatenate(self._listed[j])[self.kept] for j in which]
+            exact = [
+                subtract(c, self.grid.shifts[j, None]) for c, j in zip(columns, which, strict=True)
+            ]
+            values = np.array(exact, float).reshape(len(which), len(self.kept)).T
+        else:
+            values = self.X.take(which, axis=1)
+            values = values if len(values) == len(self.kept) else values[self.kept]
+        shifts = self.grid.shifts[which]
+        centred = self.centre(values, shifts * (not self._listed))
+        # What rounding could have made of a constant is one.
+        is_signal = np.einsum("ij,ij->j", centred, centred) > (2.0**-50 * shifts) ** 2
+        centred *= self.scales[which] * is_signal
+        return centred
+
+    def pieces(self, which: Array) -> list[Array]:
+        step = max(TILE // len(self.kept), 256)
+        return [which[first : first + step] for first in range(0, len(which), step)]
+
+    def squares(self) -> Floats:
+        """Of each column. A sparse one is centred only if it has a large offset."""
+        everything = np.arange(len(self.scales))
+        if self.sparse is not None:
+            squares: Floats = (self.roots**2 @ self.sparse**2).astype(float) * self.scales**2
+            everything = np.flatnonzero(self.grid.shifts[: len(squares)])
+        else:
+            squares = np.empty(len(everything))
+        for piece in self.pieces(everything):
+            squares[piece] = np.square(self.dense(piece)).sum(axis=0)
+        return squares
+
+    def gram(self, which: Array) -> Floats:
+        gram = np.zeros((len(self.kept),) * 2)
+        if self.sparse is not None:
+            has_offset = self.grid.shifts[which] != 0
+            plain, which = which[~has_offset], which[has_offset]
+            A = self.sparse[:, plain].astype(float).multiply(self.scales[plain]).tocsr()
+            gram = (A @ A.T).toarray() * self.roots * self.roots[:, None]
+        for piece in self.pieces(which):
+            A = self.dense(piece)
+            gram += A @ A.T
+        return gram
+
+
+def _list_columns(table: Table) -> list[list[Array]]:
+    """Each column's batches."""
+    n, m = table.shape
+    if table.positions is None:
+        return [table.blocks[j::m] for j in range(m)]
+    columns: list[Any] = [None] * m
+    for block, positions in zip(table.blocks, table.positions, strict=True):
+        for column, j in zip(block.reshape(n, -1).T, positions, strict=True):
+            columns[j] = [column]
+    return columns
+
+
+def _dwarfing(squares: Floats, most: int) -> Array:
+    """The largest columns, down to the last gap that would hide the others in K."""
+    order = np.argsort(-squares)
+    below = np.cumsum(squares[order][::-1])[::-1][1:]
+    gaps = np.flatnonzero((squares[order[:-1]] > _DWARFS * below)[:most] & (below[:most] > 0))
+    return order[: gaps[-1] + 1] if len(gaps) else order[:0]
+
+
+def errors(rows: MemoryRows, grid: Grid) -> Floats:
+    check_rows(rows)
+    columns, m = _Columns(rows, grid), rows.shape[1]
+    n, is_free = len(columns.kept), grid.penalty_factor == 0
+    y = columns.centre(rows.y.reshape(rows.shape[0], -1)[columns.kept], grid.shifts[m:])
+    large = _dwarfing(np.where(is_free, 0, columns.squares()), n // 2)
+
+    free = columns.dense(np.flatnonzero(is_free))
+    free = _span(np.column_stack([columns.roots, free]) if grid.fit_intercept else free)
+    gram = columns.gram(np.setdiff1d(np.flatnonzero(~is_free), large))
+    # Adding the free columns changes nothing once they are projected out, and keeps K regular.
+    gram += (gram.trace() / n or 1) * free @ free.T
+    values, vectors = np.linalg.eigh(gram)
+
+    is_null = values < _NULL * values[-1]
+    # Only the rows that depend on each other have a part in the null space; the rest is rounding.
+    in_null = vectors[:, is_null]
+    vectors[:, is_null] = in_null * (np.square(in_null).sum(axis=1, keepdims=True) > _NULL)
+    values[is_null] = 0
+    border, rotated = vectors.T @ np.column_stack([free, columns.dense(large)]), vectors.T @ y
+    border[is_null] *= np.square(border[is_null]) > _NULL * np.square(border).sum(axis=0)
+    squared = np.square(vectors)
+
+    total, freedom = np.empty((len(grid.alphas), y.shape[1])), np.empty((n, len(grid.alphas)))
+    for a, alpha in enumerate(grid.alphas):
+        roots = 1 / np.sqrt(values + max(alpha, 1e-16 * values[-1]) + 1e-300)
+        # The large columns' own penalties are rows below them.
+        penalties = np.eye(len(large), border.shape[1], free.shape[1])
+        Q = _span(np.vstack([roots[:, None] * border, penalties]))[:n]
+        scaled = roots[:, None] * rotated
+        numerators = vectors @ (roots[:, None] * (scaled - Q @ (Q.T @ scaled)))
+        before = squared @ roots**2
+        diagonal = before - np.square(vectors @ (roots[:, None] * Q)).sum(axis=1)
+        freedom[:, a] = diagonal / before
+        total[a] = np.square(numerators / diagonal[:, None]).sum(axis=0)
+    grid.check_freedom(freedom, columns.kept)
+    return total
+
+
+def _span(columns: Floats) -> Floats:
+    """An orthonormal basis."""
+    norms = np.linalg.norm(columns, axis=0)
+    if not norms.any():
+        return columns[:, :0]
+    basis, sizes, _ = np.linalg.svd(columns[:, norms > 0] / norms[norms > 0], full_matrices=False)
+    kept: Floats = basis[:, sizes > 1e-13]
+    return kept

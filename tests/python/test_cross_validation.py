@@ -1,0 +1,235 @@
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import KFold, cross_val_predict
+
+from ridgeloss import RidgeObjective, ridge_loss
+
+SPELLINGS = {
+    "array": np.asarray,
+    "float32 columns": lambda X: np.asfortranarray(X, np.float32),
+    "CSR": sp.csr_array,
+    "CSC": sp.csc_array,
+    "pandas": lambda X: pd.DataFrame(X).astype({1: "f4"}),
+    "chunked Arrow": lambda X: pa.concat_tables(
+        pa.table({str(j): x for j, x in enumerate(part.T)}) for part in np.array_split(X, 3)
+    ),
+    "Dask": lambda X: da.from_array(X, (7, -1)),
+}
+
+
+def by_refitting(X, y, alphas, labels, sample_weight=None, **options):
+    y = y.reshape(len(y), -1)
+    s = np.ones(len(y)) if sample_weight is None else sample_weight
+    errors, m = np.zeros((len(alphas), y.shape[1])), X.shape[1]
+    for label in np.unique(labels[s > 0]):
+        out = labels == label
+        for a, alpha in enumerate(alphas):
+            own = alpha * s.sum() / s[~out].sum()
+            fit = RidgeObjective(X[~out], y[~out], own, sample_weight=s[~out], **options)
+            theta = fit.minimizer().reshape(fit.n_parameters, -1)
+            b = theta[m] if fit.fit_intercept else 0
+            scores = ridge_loss(
+                X[out], theta[:m], y[out], 0, intercept=b, sample_weight=s[out], decimals=None
+            )
+            errors[a] += scores * s[out].sum() / s.sum()
+    return errors if y.shape[1] > 1 else errors[:, 0]
+
+
+def every_kind_of_folds(n):
+    """The argument, and the labels that it means."""
+    consecutive = np.concatenate(
+        [[i] * len(test) for i, (_, test) in enumerate(KFold(4).split(range(n)))]
+    )
+    shuffled = np.random.default_rng(0).permutation(n) % 9
+    return [(None, np.arange(n)), (4, consecutive), (shuffled, shuffled)]
+
+
+def test_known_values():
+    objective = RidgeObjective([[1], [2], [3], [4]], [1, 3, 2, 6], 9, fit_intercept=True)
+    assert_allclose(objective.cross_validate([0, 0.5]), [4.002267574, 4.627777778], rtol=1e-9)
+    assert_allclose(objective.cross_validate([0, 0.5], folds=2), [21, 2.6], rtol=1e-12)
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+@pytest.mark.parametrize(("n", "m"), [(30, 4), (14, 25)])
+@pytest.mark.parametrize("options", ["none", "all", "a free column"])
+@pytest.mark.parametrize("targets", [(), (3,)], ids=["one target", "as many as alphas"])
+def test_agrees_with_refitting(spell, n, m, options, targets):
+    rng, alphas = np.random.default_rng(0), [0.3, 0, 1e-3]
+    X, y = rng.normal(size=(n, m)).astype("f4").astype(float), rng.normal(size=(n, *targets))
+    settings = {}
+    if options != "none":
+        settings = {
+            "fit_intercept": True,
+            "sample_weight": rng.random(n) * (np.arange(n) % 5 > 0),
+            "penalty_factor": rng.uniform(0.5, 2, m) * (np.arange(m) >= (options != "all")),
+        }
+    objective = RidgeObjective(spell(X), y, 5, **settings)
+    for folds, labels in every_kind_of_folds(n):
+        expected = by_refitting(X, y, alphas, labels, **settings)
+        assert_allclose(
+            objective.cross_validate(alphas, folds), expected, rtol=1e-9, err_msg=str(folds)
+        )
+
+
+@pytest.mark.parametrize(("n", "m"), [(60, 5), (20, 40)])
+def test_agrees_with_scikit_learn(n, m):
+    rng, alphas = np.random.default_rng(0), np.array([0.01, 1, 30])
+    X, y, s = rng.normal(size=(n, m)), rng.normal(size=(n, 3)), rng.uniform(1, 2, n)
+    model = RidgeCV(alphas * s.sum(), store_cv_results=True).fit(X, y, sample_weight=s)
+    ours = RidgeObjective(X, y, 0, fit_intercept=True, sample_weight=s).cross_validate(alphas)
+    assert_allclose(ours, model.cv_results_.mean(axis=0).T * n / s.sum(), rtol=1e-9)
+    pooled = [np.mean((cross_val_predict(Ridge(a * n), X, y, cv=7) - y) ** 2, 0) for a in alphas]
+    assert_allclose(RidgeObjective(X, y, 0, fit_intercept=True).cross_validate(alphas, 7), pooled)
+
+
+@pytest.mark.parametrize(("n", "m"), [(40, 5), (12, 20)])
+@pytest.mark.parametrize(
+    "kind", ["microseconds", "int64", "one-hot", "same rows", "rounding", "scales"]
+)
+@pytest.mark.parametrize("spell", [np.asarray, sp.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("k", [1, 2])
+def test_hard_columns(n, m, kind, spell, k):
+    rng, alphas = np.random.default_rng(0), [0, 1e-9, 1e-3, 10]
+    X, y = rng.normal(size=(n, m)), rng.normal(size=(n, k))
+    if kind == "microseconds":
+        X[:, 0] = 1.7e15 + rng.integers(0, 10**9, n)
+    elif kind == "int64":
+        X = (100 * X).astype(np.int64)
+        X[:, 0] = 1_700_000_000_000_000_000 + rng.integers(0, 10**9, n)
+    elif kind == "one-hot":
+        X[:, :3] = np.eye(3)[np.arange(n) % 3]
+    elif kind == "same rows":
+        X[3] = X[1]
+    elif kind == "rounding":
+        X[:, 0] = rng.choice([0.3, 0.1 + 0.2], n)
+    else:
+        X[:, :2] *= [1e9, 1e5]
+    objective = RidgeObjective(spell(X), y, 0, fit_intercept=True)
+    for folds, labels in every_kind_of_folds(n):
+        expected = by_refitting(X, y, alphas, labels, fit_intercept=True)
+        assert_allclose(
+            objective.cross_validate(alphas, folds), expected, rtol=1e-6, err_msg=str(folds)
+        )
+
+
+def test_many_tiles_and_many_folds():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60_000, 40)), rng.normal(size=60_000)
+    labels, alphas = rng.integers(0, 3, 60_000), [0.01, 1]
+    X[:, 0] = 1.7e9 + np.arange(60_000)
+    objective = RidgeObjective(X, y, 0, fit_intercept=True)
+    expected = by_refitting(X, y, alphas, labels, fit_intercept=True)
+    assert_allclose(objective.cross_validate(alphas, labels), expected, rtol=1e-10)
+    few = RidgeObjective(X[:200], y[:200], 0, fit_intercept=True)
+    assert_allclose(few.cross_validate(alphas, 200), few.cross_validate(alphas), rtol=1e-9)
+
+
+def test_large_sparse_data_gets_its_folds_by_iteration():
+    n = 40_000  # a factor would be refused
+    X = sp.eye_array(n, format="csr")[np.arange(2 * n) % n]
+    objective = RidgeObjective(X, np.ones(2 * n), 0)
+    assert_allclose(objective.cross_validate([1 / (2 * n)], 2), [0.25], rtol=1e-9)
+    with pytest.raises(
+        ValueError, match=r"leave-one-out needs .* more than 2\^30 numbers; pass folds"
+    ):
+        objective.cross_validate([1])
+
+
+X_SMALL, Y_SMALL = np.arange(12.0).reshape(6, 2) ** 2, np.array([1.0, 3, 2, 6, 4, 9])
+GROUPS = ["a", "b", "c", "a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        tuple,
+        np.array,
+        pd.Series,
+        pd.Categorical,
+        pl.Series,
+        pa.array,
+        lambda groups: [{"a": 1, "b": "1", "c": 2.5}[g] for g in groups],
+        lambda groups: pd.to_datetime([f"2020-01-0{ord(g) - 96}" for g in groups]),
+        lambda groups: da.from_array(np.array(groups), 4),
+    ],
+)
+@pytest.mark.parametrize("spell_x", [np.asarray, lambda X: da.from_array(X, (4, -1))])
+def test_labels_of_any_container(spell, spell_x):
+    expected = by_refitting(X_SMALL, Y_SMALL, [1], np.array(GROUPS))
+    assert_allclose(
+        RidgeObjective(spell_x(X_SMALL), Y_SMALL, 0).cross_validate([1], spell(GROUPS)), expected
+    )
+
+
+def test_a_dask_frame():
+    rows = pd.DataFrame(X_SMALL, columns=["p", "q"]).assign(y=Y_SMALL, group=GROUPS)
+    frame = dd.from_pandas(rows, npartitions=2)
+    lazy, plain = RidgeObjective(frame[["p", "q"]], frame.y, 0), RidgeObjective(X_SMALL, Y_SMALL, 0)
+    assert_allclose(lazy.cross_validate([1], frame.group), plain.cross_validate([1], GROUPS))
+    assert_allclose(lazy.cross_validate([1]), plain.cross_validate([1]))
+    with pytest.raises(ValueError, match="an integer folds needs known lengths"):
+        lazy.cross_validate([1], 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kind", "message"),
+    [
+        (([1], 1), ValueError, "folds must be from 2 to X's 6 rows, not 1"),
+        (([1], 7), ValueError, "folds must be from 2 to X's 6 rows, not 7"),
+        (([1], 2.0), TypeError, "folds must be None, an integer or a label for each row"),
+        (([1], KFold(2)), TypeError, "folds must be None, .* not KFold"),
+        (([1], [0, 1]), ValueError, r"folds has shape \(2,\), but X has shape \(6, 2\)"),
+        (([1], [0, 1, None, 0, 1, 0]), ValueError, r"folds\[2\] is missing"),
+        (([1], ["a", "b", "a", np.nan, "a", "b"]), ValueError, r"folds\[3\] is missing"),
+        (([1], pa.array([0, 1, 0, 1, None, 1])), ValueError, r"folds\[4\] is missing"),
+        (([1], ["a"] * 6), ValueError, "fold 'a' has all the weight"),
+        (([1], pd.Series(GROUPS)[::-1]), ValueError, "folds has X's index in another order"),
+        (([1, -1],), ValueError, r"alphas\[1\] is negative"),
+        (([[1]],), ValueError, "alphas must be a number or 1-D"),
+    ],
+)
+def test_bad_arguments(arguments, kind, message):
+    with pytest.raises(kind, match=message):
+        RidgeObjective(pd.DataFrame(X_SMALL), Y_SMALL, 0).cross_validate(*arguments)
+
+
+def test_what_cannot_be_held_out():
+    with pytest.raises(ValueError, match="a compressed objective has no rows to hold out"):
+        RidgeObjective(X_SMALL, Y_SMALL, 0).compress().cross_validate([1])
+    half = RidgeObjective(X_SMALL, Y_SMALL, 0, sample_weight=[0, 0, 0, 1, 1, 1])
+    with pytest.raises(ValueError, match="fold 1 has all the weight"):
+        half.cross_validate([1], 2)
+    with pytest.raises(ValueError, match="one row has all the weight"):
+        RidgeObjective(X_SMALL, Y_SMALL, 0, sample_weight=np.eye(6)[2]).cross_validate([1])
+    lone = np.column_stack([X_SMALL, np.eye(6)[4]])
+    with pytest.raises(ValueError, match="row 4 alone determines a parameter at alpha = 0,"):
+        RidgeObjective(lone, Y_SMALL, 0).cross_validate([1, 0])
+    wide = np.column_stack([np.eye(6)[4], np.random.default_rng(0).normal(size=(6, 9))])
+    with pytest.raises(ValueError, match="row 4 alone determines a parameter at alpha = 2,"):
+        RidgeObjective(wide, Y_SMALL, 0, penalty_factor=np.arange(10)).cross_validate([2])
+
+
+@pytest.mark.parametrize("folds", [None, 2, GROUPS])
+@pytest.mark.parametrize("m", [2, 9])
+@pytest.mark.parametrize("spell", [np.asarray, sp.csc_array])
+def test_a_bad_value_has_its_place_among_all_rows(folds, m, spell):
+    X = np.random.default_rng(0).normal(size=(6, m))
+    X[4, 1] = np.nan
+    with pytest.raises(ValueError, match=r"X\[4, 1\] is NaN"):
+        RidgeObjective(spell(X), Y_SMALL, 0).cross_validate([1], folds)
+
+
+def test_no_features_and_no_alphas():
+    objective = RidgeObjective(np.empty((3, 0)), [0, 0, 3], 0, fit_intercept=True)
+    for folds in (None, 3):
+        assert_allclose(objective.cross_validate([1], folds), [4.5])
+        assert objective.cross_validate([], folds).shape == (0,)
