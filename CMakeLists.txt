@@ -35,15 +35,19 @@ add_library(
   src/readers/rows.cpp
   src/readers/sparse.cpp
   src/readers/table.cpp
+  src/solve/column_basis.cpp
+  src/solve/column_gram.cpp
+  src/solve/column_iteration.cpp
+  src/solve/column_side.cpp
   src/solve/conjugate_gradients.cpp
-  src/solve/dependent.cpp
   src/solve/moments.cpp
   src/solve/problem.cpp
   src/solve/refine.cpp
+  src/solve/row_factors.cpp
+  src/solve/row_iteration.cpp
+  src/solve/row_side.cpp
   src/solve/strategy.cpp
-  src/solve/tall.cpp
   src/solve/triangular.cpp
-  src/solve/wide.cpp
   src/support/buffer.cpp
   src/threads/blocks.cpp
   src/threads/pool.cpp)

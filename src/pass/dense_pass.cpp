@@ -141,8 +141,8 @@ struct WideProducts {
 
     /// What a block of features adds.
     struct Terms {
-        Addends predictions;
-        Addends sizes;
+        OwnedPanel predictions;
+        OwnedPanel sizes;
 
         void merge(const Terms& other, Worker& worker) {
             predictions.merge(other.predictions, worker);

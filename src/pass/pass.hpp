@@ -43,40 +43,12 @@ struct Pass {
     }
 };
 
-/// One block's share of a panel that is a sum over blocks.
-class Addends {
-public:
-    Addends(size_t count, size_t stride, Precision precision)
-        : count_(count),
-          stride_(stride),
-          low_(precision == Precision::doubled ? count * stride : 0) {
-        if (count * stride > 0) values_.zeros(count * stride + low_);
-    }
-
-    [[nodiscard]] Panel panel() { return {values_.data(), stride_, count_, low_}; }
-    [[nodiscard]] ConstPanel panel() const { return {values_.data(), stride_, count_, low_}; }
-
-    /// The same numbers, as one column.
-    void flatten() { stride_ *= std::exchange(count_, 1); }
-
-    void merge(const Addends& other, Worker& /*worker*/) {
-        const auto add = low_ > 0 ? kernels().add_doubled : kernels().add;
-        add(values_.data(), count_ * stride_, other.values_.data());
-    }
-
-private:
-    Buffer values_;
-    size_t count_;
-    size_t stride_;
-    size_t low_;
-};
-
 /// What a set of rows contributes, before the division by the weight and before the penalty.
 struct Sums {
     Doubled weight{};
     double sampled_weight = 0;
     BufferOf<ModelSums> models;
-    Addends gradient;  ///< X' (weights * residuals), with a column for each model
+    OwnedPanel gradient;  ///< X' (weights * residuals), with a column for each model
 
     /// Without `features` there is no gradient.
     Sums(const Pass& pass, size_t features)

@@ -31,7 +31,7 @@ std::vector<Range> plan_lines(const Sparse& x, size_t private_size, size_t step)
 }
 
 /// An interleaved panel has a column for each row or feature, which holds all models.
-Addends interleaved_zeros(size_t count, const Pass& pass) {
+OwnedPanel interleaved_zeros(size_t count, const Pass& pass) {
     return {count == 0 ? 0 : padded(count), width_for(pass.w.cols), pass.precision};
 }
 
@@ -56,20 +56,20 @@ PanelOf<T> as_interleaved(PanelOf<T> model) {
 }
 
 /// Gives `sums` the gradient that is interleaved in `slopes`.
-void set_gradient(Sums& sums, Addends slopes, const Pass& pass) {
+void set_gradient(Sums& sums, OwnedPanel slopes, const Pass& pass) {
     if (pass.w.cols == 1) {
         slopes.flatten();
         sums.gradient = std::move(slopes);
         return;
     }
-    sums.gradient = Addends(pass.w.cols, padded(pass.w.rows), pass.precision);
+    sums.gradient = OwnedPanel(pass.w.cols, padded(pass.w.rows), pass.precision);
     deinterleave(std::as_const(slopes).panel(), pass.w.rows, sums.gradient.panel());
 }
 
 /// A block's share of an interleaved product.
 struct Scattered {
-    Addends values;
-    Addends squares;  ///< of all terms, for each model, if the pass looks for cancellation
+    OwnedPanel values;
+    OwnedPanel squares;  ///< of all terms, for each model, if the pass looks for cancellation
 
     void merge(const Scattered& other, Worker& worker) {
         values.merge(other.values, worker);
@@ -175,13 +175,13 @@ private:
     ConstPanel w_;
     Panel slopes_;
     const StoredProducts* kept_;
-    Addends tile_;
+    OwnedPanel tile_;
 };
 
 /// A block's sums, with its gradient still interleaved.
 struct CsrSums {
     Sums sums;
-    Addends slopes;
+    OwnedPanel slopes;
 
     void merge(const CsrSums& other, Worker& worker) {
         sums.merge(other.sums, worker);
@@ -192,7 +192,7 @@ struct CsrSums {
 Sums sum_csr(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     // Where w and the gradients would push each other out of the cache, reading X twice is faster.
     const bool afterwards = pass.wants_gradient && w.stride == 1 && x.cols > size_t{1} << 17;
-    Addends residuals = interleaved_zeros(afterwards ? x.rows : 0, pass);
+    OwnedPanel residuals = interleaved_zeros(afterwards ? x.rows : 0, pass);
     const StoredProducts kept{residuals.panel()};
     const size_t features = pass.wants_gradient && !afterwards ? x.cols : 0;
 
@@ -201,7 +201,7 @@ Sums sum_csr(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     const Tile tile{std::clamp<size_t>(fitting, 1, inline_column)};
     const auto blocks = plan_lines(x, features, tile.rows);
     const auto sum_block = [&](size_t block, Worker& worker) {
-        Addends slopes = interleaved_zeros(features, pass);
+        OwnedPanel slopes = interleaved_zeros(features, pass);
         CsrProducts products(pass, x, w, slopes.panel(), afterwards ? &kept : nullptr, worker);
         return CsrSums{sum_rows(pass, products, blocks[block], tile, 0), std::move(slopes)};
     };
@@ -230,7 +230,7 @@ Sums sum_csc(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     if (pass.sampling.is_on) judge_sizes(pass, x, predictions.squares.panel().data, sums);
     if (!pass.wants_gradient) return sums;
 
-    Addends slopes = interleaved_zeros(x.cols, pass);
+    OwnedPanel slopes = interleaved_zeros(x.cols, pass);
     const auto blocks = plan_lines(x, 0, 1);
     for_blocks({blocks.size(), work_of(x, w.stride)}, caller, [&](size_t block, Worker& worker) {
         SparseLines(x, pass.precision, worker)
@@ -245,7 +245,7 @@ Sums sum_csc(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
 Sums sum_all(const Pass& pass, const Sparse& x, Worker& caller) {
     const size_t m = pass.w.rows, k = pass.w.cols;
     Buffer scratch;
-    Addends interleaved = interleaved_zeros(k == 1 ? 0 : m, pass);
+    OwnedPanel interleaved = interleaved_zeros(k == 1 ? 0 : m, pass);
     ConstPanel w = as_const(interleaved.panel());
     if (k == 1) {
         if (!pass.is_w_zero) w = as_interleaved(pass.read_w({0, m}, {0, 1}, scratch));

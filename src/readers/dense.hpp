@@ -4,9 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/kernels.hpp"
-#include "support/buffer.hpp"
-#include "support/range.hpp"
+#include "support/panel.hpp"
 
 namespace ridgeloss::detail {
 
@@ -113,69 +111,6 @@ inline Prefetch fetch_after(const Dense& x, Range rows, size_t loads) {
     const auto start =
         reinterpret_cast<std::uintptr_t>(advance(x.data, rows.begin, x.row_byte_stride));
     return {start + bytes, (bytes + loads * 3 / 4) / loads};
-}
-
-inline DenseSlice as_slice(ConstPanel panel, size_t length) {
-    return {Type::float64, panel.data, static_cast<ptrdiff_t>(panel.stride), panel.count, length};
-}
-
-inline double dot(const double* a, const double* b, size_t size) {
-    double result[max_lanes];
-    Prefetch none{};
-    kernels().plain.dots(as_slice({a, 0, 1}, size), {b, 0, 1}, {{result, 0, 1}, Write::replace},
-                         none);
-    return result[0];
-}
-
-inline ConstPanel as_const(Panel panel) {
-    return {panel.data, panel.stride, panel.count, panel.low};
-}
-
-template <class T>
-PanelOf<T> from(PanelOf<T> panel, size_t offset) {
-    return {panel.data + offset, panel.stride, panel.count, panel.low};
-}
-
-template <class T>
-PanelOf<T> select(PanelOf<T> panel, Range which) {
-    return {panel.data + which.begin * panel.stride, panel.stride, which.size(), panel.low};
-}
-
-/// A stride for columns of `length`: an odd number of cache lines, so that the same place in
-/// successive columns never falls in the same cache set.
-constexpr size_t padded(size_t length) { return (divide_up(length, max_lanes) | 1) * max_lanes; }
-
-/// The longest column that a Buffer holds without allocating.
-constexpr size_t inline_column = Buffer::inline_size - max_lanes;
-static_assert(padded(inline_column) <= Buffer::inline_size);
-
-template <class T>
-PanelOf<T> low_parts(PanelOf<T> panel) {
-    return {panel.data + panel.low, panel.stride, panel.count};
-}
-
-inline Dense as_dense(ConstPanel panel, size_t length) {
-    return element_strided(panel.data, length, panel.count, 1,
-                           static_cast<ptrdiff_t>(panel.stride));
-}
-
-inline Panel make_panel(Buffer& buffer, size_t count, size_t length,
-                        Precision precision = Precision::plain) {
-    const size_t size = count * padded(length), low = precision == Precision::doubled ? size : 0;
-    return {buffer.reserve(size + low), padded(length), count, low};
-}
-
-/// Of whole columns, with their padding.
-inline void clear(Panel panel) {
-    std::fill_n(panel.data, panel.count * panel.stride, 0.0);
-    if (panel.low > 0) clear(low_parts(panel));
-}
-
-inline void copy(ConstPanel source, size_t length, Panel out) {
-    for (size_t c = 0; c < source.count; ++c) {
-        std::copy_n(source.data + c * source.stride, length, out.data + c * out.stride);
-    }
-    if (source.low > 0 && out.low > 0) copy(low_parts(source), length, low_parts(out));
 }
 
 /// Converts the columns of `x` into `out`. May write up to max_lanes - 1 numbers past

@@ -79,7 +79,7 @@ double Problem::noise(const Moments& moments, size_t feature) const {
 
 Slopes Problem::pass(const Theta& theta, const Moments& moments, const PassRequest& request) const {
     const size_t count = theta.models.size();
-    Slopes slopes{{request.wants_slopes ? count : 0, padded(m), Precision::doubled},
+    Slopes slopes{{request.wants_slopes ? count : 0, padded(m), request.precision},
                   std::vector<Doubled>(count)};
     Data source = data;
     if (request.is_back_projection) source.sample_weight.reset();
@@ -90,7 +90,7 @@ Slopes Problem::pass(const Theta& theta, const Moments& moments, const PassReque
         Dense y = request.y ? *request.y : Dense{};
         if (y.cols > 1) y = slice(y, {0, n}, models);
         const Panel residuals = request.residuals ? select(*request.residuals, models) : Panel{};
-        const Addends zeros(1, models.size(), Precision::doubled);
+        const OwnedPanel zeros(1, models.size(), Precision::doubled);
 
         Pass pass{source,
                   as_dense(w, m),
@@ -109,11 +109,16 @@ Slopes Problem::pass(const Theta& theta, const Moments& moments, const PassReque
             const Doubled total = sums.models.data()[c].residuals;
             slopes.intercepts[models.begin + c] = total;
             const Panel out = select(slopes.w.panel(), {models.begin + c, models.begin + c + 1});
-            for (size_t j = 0; j < m; ++j) {
-                add_at(out, 0, j,
-                       doubled_at(sums.gradient.panel(), c, j) - multiply(moments.means[j], total));
+            const ConstPanel sum = select(sums.gradient.panel(), {c, c + 1});
+            if (request.precision == Precision::plain) {
+                const double ones = rounded(total);
+                for (size_t j = 0; j < m; ++j)
+                    out.data[j] = sum.data[j] - moments.means[j].high * ones;
+            } else {
+                for (size_t j = 0; j < m; ++j)
+                    add_at(out, 0, j, doubled_at(sum, 0, j) - multiply(moments.means[j], total));
             }
-            worker.progress(32 * m);
+            worker.progress(8 * m);
         }
     });
     return slopes;

@@ -24,8 +24,8 @@ struct Moments {
 /// Some consecutive models, in doubled precision.
 struct Theta {
     Range models;
-    Addends w;
-    Addends intercepts;  ///< one column
+    OwnedPanel w;
+    OwnedPanel intercepts;  ///< one column
 
     Theta(size_t features, Range which)
         : models(which),
@@ -39,7 +39,7 @@ struct Theta {
 /// Of the residuals' sum of squares, halved: by the weights of centred columns, and by the
 /// intercept.
 struct Slopes {
-    Addends w;
+    OwnedPanel w;
     std::vector<Doubled> intercepts;
 };
 

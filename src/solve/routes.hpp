@@ -26,6 +26,6 @@ std::optional<Route> by_basis(const Problem& problem, const Numbers& shifts);
 /// The side of the routes whose unknowns are the weights. `start`, if it has columns, is the first
 /// remainder for each target, which saves a pass.
 decltype(Route::make_side) column_side(const Problem& problem,
-                                       std::shared_ptr<const Addends> start = {});
+                                       std::shared_ptr<const OwnedPanel> start = {});
 
 }  // namespace ridgeloss::detail

@@ -85,7 +85,7 @@ public:
         if (penalty > 0) {
             // The least penalty of z is z' M^-1 z, so its rows are those of the inverse of M's
             // factor.
-            Addends rows(rank_, padded(rank_), Precision::plain);
+            OwnedPanel rows(rank_, padded(rank_), Precision::plain);
             const Panel columns = rows.panel();
             for (size_t i = 0; i < rank_; ++i)
                 columns.data[i * columns.stride + i] = members_[i].is_free ? 0 : std::sqrt(penalty);
@@ -164,7 +164,7 @@ private:
     void find_dependents(const Centred& centred) {
         Worker& worker = problem_.worker;
         coefficients_ =
-            Addends(members_.size(), padded(centred.rows + max_lanes), Precision::plain);
+            OwnedPanel(members_.size(), padded(centred.rows + max_lanes), Precision::plain);
         const Panel c = coefficients_.panel();
         for (size_t i = 0; i < c.count; ++i) {
             const size_t j = members_[i].feature;
@@ -190,7 +190,7 @@ private:
         const int rounds = condition < 300 ? 0 : condition < 1e6 ? 1 : 4;
         for_pieces({rank_, rounds > 0 ? members_.size() : 0}, 48, [&](Range dependents) {
             const Panel c = select(coefficients_.panel(), dependents);
-            Addends errors(c.count, padded(rank_), Precision::plain);
+            OwnedPanel errors(c.count, padded(rank_), Precision::plain);
             const Panel z = errors.panel();
             Numbers energies(c.count);
             for (int round = 0; round < rounds; ++round) {
@@ -248,7 +248,7 @@ private:
     std::vector<Candidate> members_;  // the basis, and then the dependent columns
     size_t rank_;
     std::optional<HouseholderFactor> factor_;
-    Addends coefficients_{0, 0, Precision::plain};
+    OwnedPanel coefficients_{0, 0, Precision::plain};
     std::optional<Triangle> sharing_[2];  // for the penalised columns, and the free ones
 };
 
@@ -261,7 +261,7 @@ public:
     }
 
     void solve(Panel columns, const double* enough, double* energies) const override {
-        Addends all(columns.count, padded(basis_.rank()), Precision::plain);
+        OwnedPanel all(columns.count, padded(basis_.rank()), Precision::plain);
         const Panel z = all.panel();
         for (size_t c = 0; c < z.count; ++c)
             basis_.gather(columns.data + c * columns.stride, z.data + c * z.stride);
