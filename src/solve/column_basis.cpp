@@ -187,7 +187,7 @@ private:
         const auto inverse = TriangularInverse::of_qr(*factor_, problem_.worker);
         const double condition =
             inverse ? std::sqrt(inverse->estimate_norms(Numbers(rank_)).of_unit) : 1;
-        const int rounds = condition < 300 ? 0 : condition < 1e6 ? 1 : 4;
+        const int rounds = condition < 2000 ? 0 : condition < 1e6 ? 1 : 4;
         for_pieces({rank_, rounds > 0 ? members_.size() : 0}, 48, [&](Range dependents) {
             const Panel c = select(coefficients_.panel(), dependents);
             OwnedPanel errors(c.count, padded(rank_), Precision::plain);

@@ -272,6 +272,7 @@ def solve_sparse(X, y, alpha, sample_weight, penalty_factor):
         pytest.param(6000, 2500, 3, 1e-3, id="iteration on the columns"),
         pytest.param(2500, 60_000, 5, 1e-4, id="iteration on the rows"),
         pytest.param(3000, 1200, 3, 1e-9, id="iteration hands over to a factor"),
+        pytest.param(1200, 1300, 3, 1e-9, id="iteration on the rows hands over"),
         pytest.param(25, 2**20, 40, 0.1, id="few columns in use"),
     ],
 )
