@@ -28,7 +28,7 @@ RIDGELOSS_INLINE To bit_cast(const From& from) {
 template <class T>
 RIDGELOSS_INLINE T leading_half(T x) {
     constexpr std::uint64_t half = std::uint64_t{1} << 26;
-    std::uint64_t bits[sizeof x / sizeof(double)];
+    std::uint64_t bits[std::is_same_v<T, double> ? 1 : lanes];
     std::memcpy(bits, &x, sizeof x);
     for (std::uint64_t& lane : bits) lane = (lane + half) & ~(2 * half - 1);
     return bit_cast<T>(bits);

@@ -29,11 +29,11 @@ RIDGELOSS_INLINE void with_source(const DenseSlice& lines, Use use) {
             case Type::int16: return of(std::int16_t{});
             case Type::uint16: return of(std::uint16_t{});
             case Type::int32: return of(std::int32_t{});
-            case Type::float32: return of(float{});
+            case Type::float32: return of(0.0F);
             default: break;
         }
     }
-    of(double{});
+    of(0.0);
 }
 
 /// Only doubles at a fixed stride get register blocks of several models. That is what a tile is

@@ -167,7 +167,7 @@ template <Precision P, bool SumsSquares, class Index>
 RIDGELOSS_FLATTEN bool combine_of_one(const SparseSlice& x, Entries<Index> all,
                                       ConstPanel coefficients, Panel out, double* squares) {
     double sums[4] = {};
-    const auto product = [=, &sums](size_t l, auto entries) {
+    const auto product = [&, coefficients, out](size_t l, auto entries) {
         const auto factor = number_at<P>(coefficients.data + l, coefficients.low);
         return entries([&](size_t way, double value, size_t index) {
             auto total = number_at<P>(out.data + index, out.low);

@@ -65,7 +65,7 @@ void Rows::copy_part(size_t part, Range rows, Range columns, Panel out, Part whi
     }
     if (y.count == 0) return;
     const Range targets{columns.end - features_ - y.count, columns.end - features_};
-    copy_columns(*parts_[part].y, rows, targets, y, which);
+    copy_columns(parts_[part].y.value_or(Dense{}), rows, targets, y, which);
 }
 
 void Rows::read(Range rows, Range columns, RowFactors factors, Adjustment adjustment,

@@ -231,8 +231,7 @@ void read_line(const Sparse& x, size_t line, std::vector<Entry>& entries) {
     });
     if (is_canonical) return;
 
-    std::stable_sort(entries.data() + first, out,
-                     [](Entry a, Entry b) { return a.index < b.index; });
+    std::sort(entries.data() + first, out, [](Entry a, Entry b) { return a.index < b.index; });
     size_t last = first;
     for (size_t e = first + 1; e < entries.size(); ++e) {
         if (entries[e].index == entries[last].index) {

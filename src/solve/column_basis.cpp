@@ -15,36 +15,35 @@ namespace {
 
 /// A few rows with the same Gram matrix as the centred [X y], and what centring found.
 struct Centred {
-    Buffer values;
-    Panel columns;
+    OwnedPanel all;  // with the ones before the columns, and perhaps the means above the rows
+    size_t first_row;
     size_t rows;
     Moments moments;
+
+    [[nodiscard]] const double* column(size_t j) const {
+        return all.panel().data + (1 + j) * all.panel().stride + first_row;
+    }
 };
 
 Centred centred_rows(const Problem& problem, const Numbers& shifts) {
-    const Rows& rows = problem.rows;
-    const size_t count = rows.columns(), height = std::min(problem.n, problem.m + 2);
-    Centred result{{}, {}, height, {std::vector<Doubled>(count), Numbers(count)}};
-    // Never in the Buffer itself, which moves.
-    result.values.reserve(Buffer::inline_size + 1);
-    const Panel all = make_tile(result.values, 1 + count, height);
-    clear(all);
-    reduce_rows(rows, {shifts.data(), nullptr}, all, problem.worker);
+    const size_t count = problem.rows.columns(), height = std::min(problem.n, problem.m + 2);
+    Centred result{{1 + count, padded(height + max_lanes), Precision::plain},
+                   0,
+                   height,
+                   {std::vector<Doubled>(count), Numbers(count)}};
+    const Panel all = result.all.panel();
+    reduce_rows(problem.rows, {shifts.data(), nullptr}, all, problem.worker);
 
-    result.columns = select(all, {1, all.count});
     Moments& moments = result.moments;
     moments.ones_squared = kernels().sum_of_squares(all.data, height);
     if (problem.fits_intercept && moments.ones_squared > 0) {
-        reflect_onto_first(all.data, result.columns, height, problem.worker);
-        for (size_t j = 0; j < count; ++j) {
-            moments.means[j] =
-                two_sum(shifts[j], result.columns.data[j * all.stride] / all.data[0]);
-        }
-        result.columns = from(result.columns, 1);
-        --result.rows;
+        reflect_onto_first(all.data, select(all, {1, all.count}), height, problem.worker);
+        for (size_t j = 0; j < count; ++j)
+            moments.means[j] = two_sum(shifts[j], *result.column(j) / all.data[0]);
+        result.first_row = 1;
+        result.rows = height - 1;
     }
-    for (size_t j = 0; j < count; ++j)
-        moments.norms[j] = norm(result.columns.data + j * all.stride, result.rows);
+    for (size_t j = 0; j < count; ++j) moments.norms[j] = norm(result.column(j), result.rows);
     return result;
 }
 
@@ -144,16 +143,16 @@ private:
 
     /// Returns whether every combination of the basis is well above its noise, if that is asked.
     bool factor_basis(const Centred& centred, bool must_be_clear) {
-        factor_.emplace(rank_, 0, problem_.worker);
-        absorb_rows(
-            *factor_, rank_ > 0 ? centred.rows : 0, problem_.worker, [&](Range rows, Panel tile) {
-                for (size_t i = 0; i < rank_; ++i) {
-                    const size_t j = members_[i].feature;
-                    const double* column = centred.columns.data + j * centred.columns.stride;
-                    for (size_t r = rows.begin; r < rows.end; ++r)
-                        tile.data[i * tile.stride + r - rows.begin] = column[r] / root(j);
-                }
-            });
+        factor_ = std::make_unique<HouseholderFactor>(rank_, 0, problem_.worker);
+        absorb_rows(*factor_, rank_ > 0 ? centred.rows : 0, problem_.worker,
+                    [&](Range rows, Panel tile) {
+                        for (size_t i = 0; i < rank_; ++i) {
+                            const size_t j = members_[i].feature;
+                            const double* column = centred.column(j);
+                            for (size_t r = rows.begin; r < rows.end; ++r)
+                                tile.data[i * tile.stride + r - rows.begin] = column[r] / root(j);
+                        }
+                    });
         if (!must_be_clear) return true;
         Numbers noise(rank_);
         for (size_t i = 0; i < rank_; ++i) noise[i] = members_[i].noise * members_[i].size;
@@ -168,7 +167,7 @@ private:
         const Panel c = coefficients_.panel();
         for (size_t i = 0; i < c.count; ++i) {
             const size_t j = members_[i].feature;
-            const double* column = centred.columns.data + j * centred.columns.stride;
+            const double* column = centred.column(j);
             for (size_t r = 0; r < centred.rows; ++r)
                 c.data[i * c.stride + r] = column[r] / centred.moments.norms[j];
         }
@@ -247,7 +246,7 @@ private:
     const Problem& problem_;
     std::vector<Candidate> members_;  // the basis, and then the dependent columns
     size_t rank_;
-    std::optional<HouseholderFactor> factor_;
+    std::unique_ptr<HouseholderFactor> factor_;
     OwnedPanel coefficients_{0, 0, Precision::plain};
     std::optional<Triangle> sharing_[2];  // for the penalised columns, and the free ones
 };

@@ -41,8 +41,8 @@ Route make_route(const Problem& problem, Moments moments, CentredGram centred,
         const auto [of_unit, of_floors] = inverse->estimate_norms(floors);
         inverse->contraction = factor_error(m, gram->epsilon) * of_unit;
         inverse->amplification = std::sqrt(of_unit);
-        if (!(inverse->contraction <= most_contraction && of_floors < 1)) return nullptr;
-        return inverse;
+        if (inverse->contraction <= most_contraction && of_floors < 1) return inverse;
+        return nullptr;
     };
     return {std::move(moments), invert, column_side(problem, std::move(start)), m * m};
 }

@@ -13,19 +13,20 @@ public:
 protected:
     ConjugateGradients(size_t size, size_t budget, Worker& worker);
 
-    virtual void multiply(const Numbers& v, Numbers& product) const = 0;
-    /// Keeps a vector within the space that the matrix acts on.
-    virtual void confine(Numbers& /*v*/) const {}
     /// Writes the solution, and returns a bound on its energy.
     double iterate(double* remainder, double enough) const;
-    virtual double solve_one(double* remainder, double enough) const {
-        return iterate(remainder, enough);
-    }
 
     Numbers inverse_diagonal_;  // the preconditioner
     Numbers inverse_floor_;     // of a diagonal that the matrix is no smaller than
 
 private:
+    virtual void multiply(const Numbers& v, Numbers& product) const = 0;
+    /// Keeps a vector within the space that the matrix acts on.
+    virtual void confine(Numbers& /*v*/) const {}
+    virtual double solve_one(double* remainder, double enough) const {
+        return iterate(remainder, enough);
+    }
+
     size_t budget_;
     Worker& worker_;
 };

@@ -52,9 +52,11 @@ Problem::Problem(const Data& rows_of, const Objective& objective, size_t models,
       weight(total_weight(data, caller)),
       weight_scale(std::ldexp(1.0, 2 * std::clamp(-std::ilogb(weight) / 2, -500, 500))),
       rows(&data, 1, std::sqrt(weight_scale), caller) {
-    Buffer scratch;
-    const double* alphas = read_per_model(objective.alpha, {0, k}, scratch);
-    for (size_t c = 0; c < k; ++c) penalties_.push_back(alphas[c] * (weight * weight_scale));
+    const PerColumn& alpha = objective.alpha;
+    for (size_t c = 0; c < k; ++c) {
+        penalties_.push_back((alpha.each ? value_at(*alpha.each, c) : alpha.all) *
+                             (weight * weight_scale));
+    }
     if (objective.penalty_factor) {
         find_bad_value("penalty_factor", *objective.penalty_factor, false);
         factors_.resize(m);
@@ -63,7 +65,8 @@ Problem::Problem(const Data& rows_of, const Objective& objective, size_t models,
 }
 
 Dense Problem::y(Range models) const {
-    return data.y->cols == 1 ? *data.y : slice(*data.y, {0, n}, models);
+    const Dense all = data.y.value_or(Dense{});
+    return all.cols == 1 ? all : slice(all, {0, n}, models);
 }
 
 double Problem::rounding_noise(const Moments& moments, size_t feature) const {

@@ -14,10 +14,10 @@ struct Group {
 class Refinement {
 public:
     Refinement(const Problem& problem, const Route& route, const std::vector<Group>& groups)
-        : problem_(problem),
+        : theta_(problem.m, {groups.front().models.begin, groups.back().models.end}),
+          problem_(problem),
           route_(route),
           groups_(groups),
-          theta_(problem.m, {groups.front().models.begin, groups.back().models.end}),
           is_small_(numbers_in(problem.data.x) <= (size_t{1} << 16) / theta_.models.size()) {
         double largest = 0;
         for (size_t c = 0; c < theta_.models.size(); ++c) {
@@ -154,12 +154,12 @@ private:
         solution.is_done[model] = is_finite;
     }
 
+    Theta theta_;
     const Problem& problem_;
     const Route& route_;
     const std::vector<Group>& groups_;
-    Theta theta_;
-    bool is_small_;
     double unit_;
+    bool is_small_;
 };
 
 }  // namespace

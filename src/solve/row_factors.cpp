@@ -73,8 +73,7 @@ double project_gram(Triangle& gram, const RowSpace& space) {
 std::optional<Route> by_row_gram(const Problem& problem, Summed how, const Moments& moments) {
     const auto space = make_space(problem, moments);
     const double most = how == Summed::single ? 0x1p30 : 0x1p400;
-    if (!space || !(space->largest_size < most && space->largest_size > 1 / most))
-        return std::nullopt;
+    if (!space || !space->has_sizes_within(most)) return std::nullopt;
     const auto [shifts, roots] = space->adjustment();
     const size_t n = problem.n;
     const auto gram = std::make_shared<Triangle>(
@@ -97,8 +96,7 @@ std::optional<Route> by_row_gram(const Problem& problem, Summed how, const Momen
 
 std::optional<Route> by_row_qr(const Problem& problem, const Moments& moments) {
     const auto space = make_space(problem, moments);
-    if (!space || !(space->largest_size < 0x1p400 && space->largest_size > 0x1p-400))
-        return std::nullopt;
+    if (!space || !space->has_sizes_within(0x1p400)) return std::nullopt;
     const auto [shifts, roots] = space->adjustment();
     const size_t n = problem.n;
     Worker& worker = problem.worker;

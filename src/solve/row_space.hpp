@@ -56,7 +56,8 @@ public:
             const bool is_feature = c >= size_t{problem.fits_intercept};
             const double noise =
                 is_feature ? problem.noise(moments, free[c - problem.fits_intercept]) : 0;
-            if (!(after > 1e-4 * before && after > 1e4 * noise)) return false;
+            const bool is_clear = after > 1e-4 * before && after > 1e4 * noise;
+            if (!is_clear) return false;
             kernels().scale(column, n, 1 / after);
             free_condition = std::max(free_condition, before / after);
         }
@@ -96,6 +97,11 @@ public:
             roots[j] = std::sqrt(inverse_factors[j]);
         }
         return {std::move(shifts), std::move(roots)};
+    }
+
+    /// Whether the largest column is between 1 / most and most, so that its squares are in range.
+    [[nodiscard]] bool has_sizes_within(double most) const {
+        return largest_size < most && largest_size > 1 / most;
     }
 
     [[nodiscard]] double amplification(double penalty) const {

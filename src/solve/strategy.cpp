@@ -44,22 +44,8 @@ public:
             std::holds_alternative<Sparse>(problem_.data.x) && !problem_.data.compression;
         if (is_sparse || is_wide_ || !has_room_) measure();
 
-        if (moments_ && (is_sparse || !has_room_)) {
-            const Costs costs(problem_, is_wide_);
-            // Iterating for as long as a factor would take costs at most twice the better choice.
-            const double affordable =
-                (std::min(costs.dense_gram, costs.sparse_gram) + costs.cholesky) / costs.iteration;
-            const auto budget = static_cast<size_t>(has_room_ ? std::min(affordable, 2e4) : 2e4);
-            if (budget >= 40 && take((is_wide_ ? by_row_iteration : by_column_iteration)(
-                                    problem_, *moments_, budget)))
-                return;
-            // The other side's iteration can eliminate a few columns that dwarf the rest.
-            if (!has_room_ && is_wide_ && take(by_column_iteration(problem_, *moments_, budget)))
-                return;
-            if (has_room_ && is_sparse && costs.sparse_gram < costs.dense_gram &&
-                take(by_gram(Summed::sparse)))
-                return;
-        }
+        if (moments_ && (is_sparse || !has_room_) && without_dense_factor(*moments_, is_sparse))
+            return;
         if (!has_room_) refuse(order_, order_);
 
         // Floats halve the Gram matrix's time, which has to repay two more passes for each model.
@@ -78,6 +64,20 @@ public:
     }
 
 private:
+    /// Returns whether all models are solved.
+    bool without_dense_factor(const Moments& moments, bool is_sparse) {
+        const Costs costs(problem_, is_wide_);
+        // Iterating for as long as a factor would take costs at most twice the better choice.
+        const double affordable =
+            (std::min(costs.dense_gram, costs.sparse_gram) + costs.cholesky) / costs.iteration;
+        const auto budget = static_cast<size_t>(has_room_ ? std::min(affordable, 2e4) : 2e4);
+        const auto by_iteration = is_wide_ ? by_row_iteration : by_column_iteration;
+        if (budget >= 40 && take(by_iteration(problem_, moments, budget))) return true;
+        // The other side's iteration can eliminate a few columns that dwarf the rest.
+        if (!has_room_) return is_wide_ && take(by_column_iteration(problem_, moments, budget));
+        return is_sparse && costs.sparse_gram < costs.dense_gram && take(by_gram(Summed::sparse));
+    }
+
     void measure() {
         has_measured_ = true;
         moments_ = measure_columns(problem_);

@@ -24,8 +24,7 @@ public:
     BufferOf(BufferOf&& other) noexcept { *this = std::move(other); }
     BufferOf& operator=(BufferOf&& other) noexcept {
         heap_ = std::move(other.heap_);
-        data_ = heap_ ? other.data_ : inline_;
-        other.data_ = other.inline_;
+        aligned_ = std::exchange(other.aligned_, nullptr);
         size_ = std::exchange(other.size_, 0);
         if (!heap_) std::copy_n(other.inline_, size_, inline_);
         return *this;
@@ -37,7 +36,7 @@ public:
             if (size > inline_size) allocate(size);
             size_ = size;
         }
-        return data_;
+        return data();
     }
 
     T* zeros(std::size_t size) {
@@ -48,11 +47,11 @@ public:
         } else {
             std::fill_n(reserve(size), size, T{});
         }
-        return data_;
+        return data();
     }
 
-    [[nodiscard]] T* data() { return data_; }
-    [[nodiscard]] const T* data() const { return data_; }
+    [[nodiscard]] T* data() { return aligned_ ? aligned_ : inline_; }
+    [[nodiscard]] const T* data() const { return aligned_ ? aligned_ : inline_; }
     [[nodiscard]] std::size_t size() const { return size_; }
 
 private:
@@ -62,12 +61,12 @@ private:
         // Aligned by hand, since glibc's aligned allocation reuses freed blocks poorly.
         heap_.reset(new std::byte[size * sizeof(T) + line]);
         const auto misaligned = reinterpret_cast<std::uintptr_t>(heap_.get()) % line;
-        data_ = reinterpret_cast<T*>(heap_.get() + line - misaligned);
-        prefer_huge_pages(data_, size * sizeof(T));
+        aligned_ = reinterpret_cast<T*>(heap_.get() + line - misaligned);
+        prefer_huge_pages(aligned_, size * sizeof(T));
     }
 
     alignas(line) T inline_[inline_size];
-    T* data_ = inline_;
+    T* aligned_ = nullptr;  // in heap_
     std::unique_ptr<std::byte[]> heap_;
     std::size_t size_ = 0;
 };
