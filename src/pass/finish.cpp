@@ -39,7 +39,8 @@ Penalties finish_features(const Sums& sums, double divisor, const Model& model, 
         if (gradient.size == 0) return;
 
         const Panel slopes = make_panel(scratch, models.size(), penalty.size);
-        ConstPanel data = from(sums.gradient.panel(), features.begin);
+        // The sparse pass leaves one model's gradient interleaved, with a column for each feature.
+        ConstPanel data = from(select(sums.gradient.panel(), {0, models.size()}), features.begin);
         if (data.low > 0) {  // rounded to one part
             copy(data, penalty.size, slopes);
             for (size_t c = 0; c < slopes.count; ++c) {
