@@ -168,6 +168,7 @@ RIDGELOSS_FLATTEN bool combine_of_one(const SparseSlice& x, Entries<Index> all,
                                       ConstPanel coefficients, Panel out, double* squares) {
     double sums[4] = {};
     const auto product = [=, &sums](size_t l, auto entries) {
+        static_cast<void>(sums);  // or Clang finds the capture unused, unless SumsSquares
         const auto factor = number_at<P>(coefficients.data + l, coefficients.low);
         return entries([&](size_t way, double value, size_t index) {
             auto total = number_at<P>(out.data + index, out.low);
