@@ -14,6 +14,9 @@
 #ifndef _WIN32
 #include <pthread.h>
 #endif
+#ifdef RIDGELOSS_X86
+#include <xmmintrin.h>
+#endif
 
 namespace ridgeloss::detail {
 namespace {
@@ -28,10 +31,29 @@ void wait_awake(Condition done) {
     while (!done() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
 }
 
+/// A thread's rounding and flush-to-zero modes. Helpers take the caller's, to give the same bits.
+class FloatModes {
+public:
+    FloatModes() { std::fegetenv(&environment_); }
+
+    void adopt() const {
+        std::fesetenv(&environment_);
+#ifdef RIDGELOSS_X86
+        _mm_setcsr(vector_modes_);  // which MinGW's fesetenv leaves out
+#endif
+    }
+
+private:
+    std::fenv_t environment_{};
+#ifdef RIDGELOSS_X86
+    unsigned vector_modes_ = _mm_getcsr();
+#endif
+};
+
 struct Job {
     const std::function<void(bool)>& work;
     std::size_t vacancies;
-    std::fenv_t environment{};  // the caller's rounding and flush-to-zero modes, for the same bits
+    FloatModes modes{};
     std::atomic<std::size_t> active{0};
 };
 
@@ -86,7 +108,7 @@ private:
             if (--job.vacancies == 0) withdraw(job);
             lock.unlock();
 
-            std::fesetenv(&job.environment);
+            job.modes.adopt();
             job.work(false);
 
             lock.lock();
@@ -124,7 +146,6 @@ Pool& pool() {
 void run_with_helpers(std::size_t helpers, const std::function<void(bool)>& work,
                       const std::function<void()>& poll) {
     Job job{work, helpers};
-    std::fegetenv(&job.environment);
     pool().run(job, poll);
 }
 
