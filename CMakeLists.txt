@@ -1,7 +1,12 @@
 cmake_minimum_required(VERSION 3.21...4.0)
-project(ridgeloss VERSION 0.1.0 DESCRIPTION "The ridge regression loss, fast" LANGUAGES CXX)
 
-option(RIDGELOSS_BUILD_TESTS "Build the C++ tests and example" OFF)
+file(STRINGS include/ridgeloss/version.hpp version REGEX "^#define")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(ridgeloss VERSION ${version} DESCRIPTION "The ridge regression loss, fast" LANGUAGES CXX)
+
+option(RIDGELOSS_BUILD_TESTS "Build the C++ tests and examples" OFF)
+option(RIDGELOSS_TEST_EIGEN "Also build the tests and the example that need Eigen" OFF)
 option(RIDGELOSS_BUILD_BENCHMARKS "Build the C++ benchmark, which needs Eigen" OFF)
 option(RIDGELOSS_INSTALL "Install the C++ library and its CMake package" ${PROJECT_IS_TOP_LEVEL})
 
@@ -13,11 +18,17 @@ include(GNUInstallDirs)
 include(cmake/compile.cmake)
 find_package(Threads REQUIRED)
 
+if(SKBUILD)
+  set(BUILD_SHARED_LIBS OFF) # a wheel holds one binary
+endif()
+
 add_library(
-  ridgeloss STATIC
+  ridgeloss
   src/api/compress.cpp
   src/api/evaluate.cpp
   src/api/minimize.cpp
+  src/api/minimizer.cpp
+  src/api/stream.cpp
   src/checks/sizes.cpp
   src/checks/values.cpp
   src/factor/basis.cpp
@@ -44,6 +55,8 @@ add_library(
   src/solve/tall.cpp
   src/solve/triangular.cpp
   src/solve/wide.cpp
+  src/stream/givens.cpp
+  src/stream/solve.cpp
   src/support/buffer.cpp
   src/threads/blocks.cpp
   src/threads/pool.cpp)
@@ -52,6 +65,12 @@ ridgeloss_configure(ridgeloss)
 target_include_directories(ridgeloss INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(ridgeloss PRIVATE Threads::Threads)
+if(BUILD_SHARED_LIBS)
+  target_compile_definitions(ridgeloss PUBLIC RIDGELOSS_SHARED)
+  set_target_properties(
+    ridgeloss PROPERTIES VERSION ${PROJECT_VERSION}
+                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
 
 # Asks the compiler, since CMAKE_SYSTEM_PROCESSOR names the host when macOS builds for another CPU.
 include(CheckCXXSourceCompiles)

@@ -18,6 +18,10 @@ function(ridgeloss_configure target)
     target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno -fno-lto
                                              $<$<NOT:$<CONFIG:Debug>>:-O3>)
   endif()
+  # GCC spills AVX registers with aligned moves, but does not align the stack for them on Windows.
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
 endfunction()
 
 # Compiles the kernels for one instruction set, with the flags that follow, into a library.

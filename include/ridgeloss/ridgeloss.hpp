@@ -14,9 +14,16 @@
 #include <string>
 #include <vector>
 
+#include "ridgeloss/export.hpp"
+#include "ridgeloss/output.hpp"
+#include "ridgeloss/version.hpp"
 #include "ridgeloss/views.hpp"
 
 namespace ridgeloss {
+
+namespace detail {
+class Stream;
+}
 
 struct Execution {
     /// The most threads to use, the caller's among them. With 1, none is ever started.
@@ -27,24 +34,30 @@ struct Execution {
 
 // ---- One vector of weights ----
 
-struct Options : Execution {
-    double intercept = 0;                    ///< b
-    std::optional<Vector> sample_weight{};   ///< s, n numbers; all 1 if absent
-    std::optional<Vector> penalty_factor{};  ///< f, m numbers; all 1 if absent
+struct Options {
+    std::size_t threads = 1;                       ///< as in Execution
+    std::function<bool()> stop{};                  ///< as in Execution
+    double intercept = 0;                          ///< b
+    Kept<std::optional<Vector>> sample_weight{};   ///< s, n numbers; all 1 if absent
+    Kept<std::optional<Vector>> penalty_factor{};  ///< f, m numbers; all 1 if absent
+
+    /// Throws if more than `threads` and `stop` is set, which the general form would ignore.
+    RIDGELOSS_API operator Execution() const;
 };
 
-[[nodiscard]] double ridge_loss(const Matrix& x, const Vector& w, const Vector& y, double alpha,
-                                const Options& options = {});
+/// `w` holds m numbers, or m + 1 with the intercept last in place of `options.intercept`.
+[[nodiscard]] RIDGELOSS_API double ridge_loss(const Matrix& x, const Vector& w, const Vector& y,
+                                              double alpha, const Options& options = {});
 
-/// The loss and its gradient, in one pass over X. `gradient` holds m numbers, or m + 1 to get the
-/// derivative by the intercept last.
-double value_and_grad(const Matrix& x, const Vector& w, const Vector& y, double alpha,
-                      Output gradient, const Options& options = {});
+/// The loss and its gradient, in one pass over X. `gradient` holds as many numbers as `w`, or m + 1
+/// to get the derivative by the intercept last, or none to get the loss alone.
+RIDGELOSS_API double value_and_grad(const Matrix& x, const Vector& w, const Vector& y, double alpha,
+                                    const Output& gradient, const Options& options = {});
 
 /// The Hessian times `v`. Both `v` and `product` hold m numbers, or m + 1 with the intercept last;
 /// `options.intercept` plays no part.
-void hessp(const Matrix& x, const Vector& v, double alpha, Output product,
-           const Options& options = {});
+RIDGELOSS_API void hessp(const Matrix& x, const Vector& v, double alpha, const Output& product,
+                         const Options& options = {});
 
 // ---- The general form: many columns of weights, and compressed data ----
 
@@ -55,40 +68,56 @@ struct Compression {
 };
 
 struct Data {
-    Matrix x{};
+    Kept<Matrix> x{};
     /// n x 1, or n x k for a target per column of w. Absent, it is zero, which makes the gradient
     /// at (w, b) the Hessian times (w, b).
-    std::optional<Dense> y{};
-    std::optional<Vector> sample_weight{};
+    Kept<std::optional<Dense>> y{};
+    Kept<std::optional<Vector>> sample_weight{};
     std::optional<Compression> compression{};
 };
 
 struct Model {
-    Dense w{};  ///< m x k
+    Kept<Dense> w{};  ///< m x k
     PerColumn alpha{};
     PerColumn intercept{};
-    std::optional<Vector> penalty_factor{};
+    Kept<std::optional<Vector>> penalty_factor{};
 };
 
-/// Writes k losses, and a row-major gradient of m x k numbers, or (m + 1) x k with the intercept's
-/// row last. The gradient may be left empty, and without a y so may the loss. Returns the sum of
-/// the sample weights, by which the results for separate sets of rows can be averaged.
-double evaluate(const Data& data, const Model& model, Output loss, Output gradient = {},
-                const Execution& execution = {});
+/// Writes k losses, and a gradient of m x k numbers, or (m + 1) x k with the intercept's row last.
+/// A flat gradient is row-major, and so is refused beside a column-major w of several columns.
+/// The gradient may be left empty, and without a y so may the loss. Returns the sum of the sample
+/// weights, by which the results for separate sets of rows can be averaged.
+RIDGELOSS_API double evaluate(const Data& data, const Model& model, const Output& loss,
+                              const Output& gradient = {}, const Execution& execution = {});
+
+// ---- Fitting ----
 
 /// What is minimised, besides the data.
 struct Objective {
     PerColumn alpha{};
     bool fit_intercept = false;
-    std::optional<Vector> penalty_factor{};
+    Kept<std::optional<Vector>> penalty_factor{};
 };
 
 /// Writes the weights of least loss, laid out as a gradient: m x k numbers, or (m + 1) x k with an
 /// intercept, for k targets or k alphas. Among ties, those of least penalty and then the shortest.
-void minimize(const Data& data, const Objective& objective, Output theta,
-              const Execution& execution = {});
+RIDGELOSS_API void minimize(const Data& data, const Objective& objective, const Output& theta,
+                            const Execution& execution = {});
 
-/// At most m + 2 rows that have the same loss as the data they came from, for every model.
+struct Fit {
+    std::vector<double> weights{};
+    double intercept = 0;  ///< zero unless it was fitted
+};
+
+/// minimize(), for one target and one alpha.
+[[nodiscard]] RIDGELOSS_API Fit minimizer(const Data& data, const Objective& objective,
+                                          const Execution& execution = {});
+
+// ---- Compression and streaming ----
+
+/// At most m + 2 rows that have the same loss as the data they came from, for every model. An empty
+/// one takes its shape from the first rows. A member function that throws leaves the loss as it
+/// was. Once one has been called, the fields are only to be read.
 struct Compressed {
     std::size_t rows = 0;
     std::size_t features = 0;
@@ -97,21 +126,58 @@ struct Compressed {
     std::vector<double> values{};  ///< column-major: the intercept's column, X, y
 
     /// A view for evaluate(), or for compress() to merge with more rows.
-    [[nodiscard]] Data data() const&;
+    [[nodiscard]] RIDGELOSS_API Data data() const&;
     void data() const&& = delete;  // the view would outlive the numbers
+
+    /// Takes one row, in O(m^2). The first call allocates, and later ones only for numbers past
+    /// 2^900.
+    RIDGELOSS_API void add_row(const Vector& x, const Vector& y, double weight = 1);
+    void add_row(const Vector& x, double y, double weight = 1) {
+        add_row(x, Vector(&y, 1), weight);
+    }
+
+    /// Takes many rows, as compress() does: faster for each row, but it allocates.
+    RIDGELOSS_API void add(const Data& more, const Execution& execution = {});
+
+    /// Multiplies the weight of all rows so far by a factor from 0 to 1. What decays to the bottom
+    /// of double's range becomes zero.
+    RIDGELOSS_API void forget(double factor);
+
+    /// minimize(), in O(m^3) for each model. After add_row() it allocates only where the penalised
+    /// columns are close to dependent.
+    RIDGELOSS_API void solve(const Objective& objective, const Output& theta);
+
+    /// For the functions above alone.
+    class Workspace {
+        friend class detail::Stream;
+        std::vector<double> numbers_;
+        double weight_remainder_ = 0;  // what total_weight has rounded off
+        bool can_rotate_ = false;      // `values` is a whole triangle, far from overflow
+    } workspace{};
 };
 
 /// Compresses the rows of all `parts` together, into a triangular factor. Parts may be empty or
 /// weigh nothing.
-[[nodiscard]] Compressed compress(const std::vector<Data>& parts, const Execution& execution = {});
+[[nodiscard]] RIDGELOSS_API Compressed compress(const std::vector<Data>& parts,
+                                                const Execution& execution = {});
 
 /// Throws as compress() would if an X of this size needs a factor of more than 2^30 numbers.
-void check_compressible(std::size_t rows, std::size_t cols);
+RIDGELOSS_API void check_compressible(std::size_t rows, std::size_t cols);
+
+/// The functions above, for the rows that were compressed. These hold their own sample weights.
+[[nodiscard]] RIDGELOSS_API double ridge_loss(const Compressed& rows, const Vector& w, double alpha,
+                                              const Options& options = {});
+RIDGELOSS_API double value_and_grad(const Compressed& rows, const Vector& w, double alpha,
+                                    const Output& gradient, const Options& options = {});
+RIDGELOSS_API void hessp(const Compressed& rows, const Vector& v, double alpha,
+                         const Output& product, const Options& options = {});
+[[nodiscard]] RIDGELOSS_API Fit minimizer(const Compressed& rows, const Objective& objective,
+                                          const Execution& execution = {});
 
 // ---- Errors and configuration ----
 
 /// A number that is NaN, infinite, or negative where it may not be, and where it was found.
-struct BadValue : std::invalid_argument {
+struct RIDGELOSS_API BadValue : std::invalid_argument {
     BadValue(const std::string& message, const char* name, std::size_t i, std::size_t j, double bad)
         : std::invalid_argument(message), argument(name), row(i), column(j), value(bad) {}
 
@@ -122,17 +188,17 @@ struct BadValue : std::invalid_argument {
 };
 
 /// There are no rows, or they weigh nothing. The values that there are have been checked.
-struct NoWeight : std::invalid_argument {
+struct RIDGELOSS_API NoWeight : std::invalid_argument {
     using std::invalid_argument::invalid_argument;
 };
 
 /// Execution::stop returned true.
-struct Stopped : std::runtime_error {
+struct RIDGELOSS_API Stopped : std::runtime_error {
     Stopped() : std::runtime_error("the call was stopped") {}
 };
 
 /// "avx512", "avx2" or "baseline": the best that the CPU has, capped by the environment variable
 /// RIDGELOSS_ISA.
-[[nodiscard]] const char* instruction_set();
+[[nodiscard]] RIDGELOSS_API const char* instruction_set();
 
 }  // namespace ridgeloss

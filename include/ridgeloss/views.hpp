@@ -1,14 +1,21 @@
-// Non-owning views of the caller's numbers. Like std::string_view, a view must not outlive the
-// memory that it was made from. Nothing is ever written through one, except through Output.
+// Read-only views of the caller's numbers. Like std::string_view, a view must not outlive the
+// memory that it was made from.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
+#include <memory>
 #include <optional>
+#include <stdexcept>
+#include <string>
 #include <type_traits>
 #include <variant>
 #include <vector>
+
+#include "ridgeloss/containers.hpp"
+#include "ridgeloss/kept.hpp"
 
 namespace ridgeloss {
 
@@ -54,7 +61,8 @@ constexpr Element element_of() {
     }
 }
 
-/// Evenly spaced numbers. Converts from std::vector and std::array, or `{pointer, size}`.
+/// Evenly spaced numbers. Converts from `{pointer, size}`, a C array, anything with data() and
+/// size(), and a row or column of Eigen's.
 struct Vector {
     const void* data = nullptr;
     std::size_t size = 0;
@@ -67,13 +75,22 @@ struct Vector {
     template <class T>
     Vector(const T* first, std::size_t count, std::ptrdiff_t elements_apart = 1)
         : Vector(first, count, elements_apart * std::ptrdiff_t{sizeof(T)}, element_of<T>()) {}
-    template <class T, class Allocator>
-    Vector(const std::vector<T, Allocator>& values) : Vector(values.data(), values.size()) {}
-    template <class T, std::size_t N>
-    Vector(const std::array<T, N>& values) : Vector(values.data(), N) {}
+    template <class C, containers::If<containers::is_contiguous<const C>> = 0>
+    Vector(const C& values)
+        : Vector(std::data(values), static_cast<std::size_t>(std::size(values))) {}
+    template <class C, containers::If<containers::is_strided<const C>> = 0>
+    Vector(const C& values)
+        : Vector(values.data(), static_cast<std::size_t>(values.size()),
+                 values.rows() == 1 ? values.colStride() : values.rowStride()) {
+        if (values.rows() <= 1 || values.cols() <= 1) return;
+        throw std::invalid_argument("expected a vector, but got a matrix of " +
+                                    std::to_string(values.rows()) + " x " +
+                                    std::to_string(values.cols()));
+    }
 };
 
-/// A matrix with any strides, negative and zero ones too. A Vector converts to one column.
+/// A matrix with any strides, negative and zero ones too. Converts from Eigen's dense objects and a
+/// C array of rows. A Vector converts to one column.
 struct Dense {
     const void* data = nullptr;
     std::size_t rows = 0;
@@ -91,7 +108,17 @@ struct Dense {
           row_byte_stride(row_bytes),
           col_byte_stride(col_bytes),
           element(stored) {}
-    template <class V, std::enable_if_t<std::is_convertible_v<const V&, Vector>, int> = 0>
+    template <class T, std::size_t N, std::size_t M>
+    Dense(const T (&values)[N][M])
+        : Dense(values, N, M, sizeof(T[M]), sizeof(T), element_of<T>()) {}
+    template <class C, containers::If<containers::is_strided<const C>> = 0>
+    Dense(const C& x)
+        : Dense(x.data(), static_cast<std::size_t>(x.rows()), static_cast<std::size_t>(x.cols()),
+                x.rowStride() * std::ptrdiff_t{sizeof(*x.data())},
+                x.colStride() * std::ptrdiff_t{sizeof(*x.data())},
+                element_of<typename C::Scalar>()) {}
+    template <class V, containers::If<std::is_convertible_v<const V&, Vector> &&
+                                      !containers::is_strided<const V>> = 0>
     Dense(const V& values) {
         const Vector column = values;
         *this = {column.data, column.size, 1, column.byte_stride, 0, column.element};
@@ -104,6 +131,7 @@ struct Columns {
     std::size_t rows = 0;             ///< of all batches together
     std::size_t cols = 0;
     std::size_t batches = 1;
+    std::shared_ptr<const void> owner{};  ///< of the temporaries that it was made from
 };
 
 /// CSR or CSC. Entries may be unsorted, and duplicates add up. `indices` and `offsets` are
@@ -115,9 +143,62 @@ struct Sparse {
     Vector values{};
     Vector indices{};
     Vector offsets{};
+    std::shared_ptr<const void> owner{};  ///< of the temporaries that it was made from
+
+    Sparse() = default;
+    Sparse(bool is_csr, std::size_t n_rows, std::size_t n_cols, const Kept<Vector>& entries,
+           const Kept<Vector>& places, const Kept<Vector>& starts)
+        : by_row(is_csr),
+          rows(n_rows),
+          cols(n_cols),
+          values(entries),
+          indices(places),
+          offsets(starts) {
+        if (!entries.owner() && !places.owner() && !starts.owner()) return;
+        owner = std::make_shared<std::vector<Kept<Vector>>>(std::vector{entries, places, starts});
+    }
+
+    /// From Eigen's sparse objects. Entries that do not fill their arrays from the start, as in an
+    /// uncompressed matrix, are copied.
+    template <class C, containers::If<containers::has<containers::EigenSparse, const C>> = 0>
+    Sparse(const C& x) {
+        const auto n = static_cast<std::size_t>(x.rows()), m = static_cast<std::size_t>(x.cols());
+        const std::size_t lines = C::IsRowMajor ? n : m;
+        const auto* starts = x.outerIndexPtr();    // null in a sparse vector
+        const auto* counts = x.innerNonZeroPtr();  // null if compressed
+        if (starts && !counts && starts[0] == 0) {
+            const auto size = static_cast<std::size_t>(starts[lines]);
+            *this = {C::IsRowMajor != 0, n, m, {x.valuePtr(), size}, {x.innerIndexPtr(), size},
+                     {starts, lines + 1}};
+            return;
+        }
+        std::vector<typename C::Scalar> entries;
+        std::vector<typename C::StorageIndex> places;
+        std::vector<std::size_t> bounds{0};
+        for (std::size_t line = 0; line < lines; ++line) {
+            const auto begin = starts ? starts[line] : 0;
+            const auto end = !starts  ? x.nonZeros()
+                             : counts ? begin + counts[line]
+                                      : starts[line + 1];
+            entries.insert(entries.end(), x.valuePtr() + begin, x.valuePtr() + end);
+            places.insert(places.end(), x.innerIndexPtr() + begin, x.innerIndexPtr() + end);
+            bounds.push_back(entries.size());
+        }
+        *this = {C::IsRowMajor != 0, n, m, std::move(entries), std::move(places),
+                 std::move(bounds)};
+    }
 };
 
 using Matrix = std::variant<Dense, Columns, Sparse>;
+
+namespace containers {
+template <>
+inline constexpr bool is_shared_view<Columns> = true;
+template <>
+inline constexpr bool is_shared_view<Sparse> = true;
+template <>
+inline constexpr bool is_shared_view<Matrix> = true;
+}  // namespace containers
 
 /// Strides in bytes, such as a cv::Mat's `step`.
 template <class T>
@@ -149,37 +230,40 @@ inline Columns columns(const std::vector<Vector>& list) {
     return {list.data(), list.empty() ? 0 : list.front().size, list.size()};
 }
 
-inline Sparse csr(Vector values, Vector indices, Vector offsets, std::size_t rows,
-                  std::size_t cols) {
+/// From a temporary list, which the view takes over.
+inline Columns columns(std::vector<Vector>&& list) {
+    const auto moved = std::make_shared<const std::vector<Vector>>(std::move(list));
+    Columns table = columns(*moved);
+    table.owner = moved;
+    return table;
+}
+
+/// From `{a, b}`. The view takes over the list, and the temporaries in it.
+inline Columns columns(std::initializer_list<Kept<Vector>> list) {
+    Columns table = columns(std::vector<Vector>(list.begin(), list.end()));
+    using Owners = std::pair<std::shared_ptr<const void>, std::vector<Kept<Vector>>>;
+    table.owner = std::make_shared<Owners>(table.owner, list);
+    return table;
+}
+
+inline Sparse csr(const Kept<Vector>& values, const Kept<Vector>& indices,
+                  const Kept<Vector>& offsets, std::size_t rows, std::size_t cols) {
     return {true, rows, cols, values, indices, offsets};
 }
 
-inline Sparse csc(Vector values, Vector indices, Vector offsets, std::size_t rows,
-                  std::size_t cols) {
+inline Sparse csc(const Kept<Vector>& values, const Kept<Vector>& indices,
+                  const Kept<Vector>& offsets, std::size_t rows, std::size_t cols) {
     return {false, rows, cols, values, indices, offsets};
 }
 
 /// One number for all columns of w, or a Vector with one for each.
 struct PerColumn {
     double all = 0;
-    std::optional<Vector> each{};
+    Kept<std::optional<Vector>> each{};
 
     PerColumn(double value = 0) : all(value) {}
-    template <class V, std::enable_if_t<std::is_convertible_v<const V&, Vector>, int> = 0>
-    PerColumn(const V& values) : each(values) {}
-};
-
-/// Where results go. It must not overlap an input, and holds nothing useful after an exception.
-struct Output {
-    double* data = nullptr;
-    std::size_t size = 0;
-
-    Output() = default;
-    Output(double* first, std::size_t count) : data(first), size(count) {}
-    template <class Allocator>
-    Output(std::vector<double, Allocator>& values) : Output(values.data(), values.size()) {}
-    template <std::size_t N>
-    Output(std::array<double, N>& values) : Output(values.data(), N) {}
+    template <class V, containers::If<std::is_convertible_v<V, Vector>> = 0>
+    PerColumn(V&& values) : each(std::forward<V>(values)) {}
 };
 
 }  // namespace ridgeloss

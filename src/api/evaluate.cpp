@@ -1,6 +1,7 @@
 // The public functions: they check sizes, run the pass, and explain it if it fails.
 #include <cmath>
 
+#include "api/outputs.hpp"
 #include "checks/checks.hpp"
 #include "pass/cancellation.hpp"
 #include "pass/finish.hpp"
@@ -18,7 +19,7 @@ double normalising_scale(double total) {
 
 class Evaluation {
 public:
-    Evaluation(const Data& data, const Model& model, Output loss, Output gradient,
+    Evaluation(const Data& data, const Model& model, const Output& loss, const Output& gradient,
                const Execution& execution)
         : data_(data), model_(model), loss_(loss), gradient_(gradient), caller_(execution) {}
 
@@ -55,7 +56,7 @@ private:
     Sums sum_data(Range models, double weight_scale) {
         Buffer intercept_copy;
         const double* intercepts = read_per_model(model_.intercept, models, intercept_copy);
-        Dense y = data_.y.value_or(Dense{});
+        Dense y = data_.y ? *data_.y : Dense{};
         if (y.cols > 1) y = slice(y, {0, y.rows}, models);
         const Pass pass{data_,
                         slice(model_.w, {0, model_.w.rows}, models),
@@ -70,23 +71,71 @@ private:
 
     const Data& data_;
     const Model& model_;
-    Output loss_;
-    Output gradient_;
+    const Output& loss_;
+    const Output& gradient_;
     Worker caller_;
     bool succeeded_ = false;
 };
 
-double evaluate_one(const Matrix& x, const Vector& w, const Vector& y, double alpha,
-                    Output gradient, const Options& options) {
+/// `w` may end with the intercept. The options are borrowed, so that nothing is counted or copied.
+void evaluate_one(const Data& data, const Vector& w, double alpha, double intercept,
+                  const Output& loss, const Output& gradient, const Options& options) {
+    const std::optional<Vector>& factors = options.penalty_factor;
+    Model model{w, alpha, intercept, factors};
+    if (const size_t m = shape_of(data.x).cols; w.size > 0 && w.size - 1 == m) {
+        if (intercept != 0) {
+            throw std::invalid_argument(
+                "w ends with an intercept, but options.intercept is set too");
+        }
+        if (gradient.size > 0)
+            check_size("gradient", gradient.size, "elements", w.size, "w", "elements");
+        check_pointer("w", w);
+        model.w.rows = m;
+        model.intercept.all = value_at(w, m);
+    }
+    Execution execution{options.threads};
+    if (options.stop) execution.stop = std::cref(options.stop);
+    evaluate(data, model, loss, gradient, execution);
+}
+
+double loss_of(const Data& data, const Vector& w, double alpha, const Output& gradient,
+               const Options& options) {
     double loss = 0;
-    evaluate({x, y, options.sample_weight}, {w, alpha, options.intercept, options.penalty_factor},
-             {&loss, 1}, gradient, options);
+    evaluate_one(data, w, alpha, options.intercept, {&loss, 1}, gradient, options);
     return loss;
+}
+
+void hessian_product(Data data, const Vector& v, double alpha, const Output& product,
+                     const Options& options) {
+    const size_t m = shape_of(data.x).cols;
+    if (v.size != m + 1) check_size("v", v.size, "elements", m, "X", "columns");
+    check_size("product", product.size, "elements", v.size, "v", "elements");
+    check_pointer("v", v);
+    find_bad_value("v", v, true);
+    data.y.reset();
+    evaluate_one(data, v, alpha, 0, {}, product, options);
+}
+
+Data data_of(const Compressed& rows, const Options& options) {
+    Data data = rows.data();
+    data.sample_weight = options.sample_weight;  // to be refused
+    return data;
 }
 
 }  // namespace
 
-double evaluate(const Data& data, const Model& model, Output loss, Output gradient,
+Options::operator Execution() const {
+    const auto refuse = [](const std::string& field, const char* home) {
+        throw std::invalid_argument("options." + field + " would be ignored here: set it in " +
+                                    home + ", and pass an Execution");
+    };
+    if (sample_weight) refuse("sample_weight", "the Data");
+    if (intercept != 0) refuse("intercept", "the Model");
+    if (penalty_factor) refuse("penalty_factor", "the Model or Objective");
+    return {threads, stop};
+}
+
+double evaluate(const Data& data, const Model& model, const Output& loss, const Output& gradient,
                 const Execution& execution) {
     check_sizes(data);
     check_sizes(model, data);
@@ -94,35 +143,45 @@ double evaluate(const Data& data, const Model& model, Output loss, Output gradie
     check_execution(execution);
 
     const size_t k = model.w.cols;
-    Evaluation evaluation(data, model, loss, gradient, execution);
-    if (k == 1) return evaluation.run({0, 1});
-
     double weight = 0;
-    for_pieces({0, k}, pass_models(data.x, k),
-               [&](Range models) { weight = evaluation.run(models); });
+    write_rows(loss, [&](const Output& losses) {
+        write_rows(gradient, [&](const Output& slopes) {
+            Evaluation evaluation(data, model, losses, slopes, execution);
+            for_pieces({0, k}, k == 1 ? 1 : pass_models(data.x, k),
+                       [&](Range models) { weight = evaluation.run(models); });
+        });
+    });
     return weight;
 }
 
 double ridge_loss(const Matrix& x, const Vector& w, const Vector& y, double alpha,
                   const Options& options) {
-    return evaluate_one(x, w, y, alpha, {}, options);
+    return value_and_grad(x, w, y, alpha, {}, options);
+}
+
+double ridge_loss(const Compressed& rows, const Vector& w, double alpha, const Options& options) {
+    return value_and_grad(rows, w, alpha, {}, options);
 }
 
 double value_and_grad(const Matrix& x, const Vector& w, const Vector& y, double alpha,
-                      Output gradient, const Options& options) {
-    if (gradient.size == 0) check_size("gradient", 0, "elements", w.size, "w", "elements");
-    return evaluate_one(x, w, y, alpha, gradient, options);
+                      const Output& gradient, const Options& options) {
+    const std::optional<Vector>& weights = options.sample_weight;
+    return loss_of({x, y, weights}, w, alpha, gradient, options);
 }
 
-void hessp(const Matrix& x, const Vector& v, double alpha, Output product, const Options& options) {
-    const size_t m = shape_of(x).cols;
-    if (v.size != m + 1) check_size("v", v.size, "elements", m, "X", "columns");
-    check_size("product", product.size, "elements", v.size, "v", "elements");
-    if (!v.data && v.size > 0) throw std::invalid_argument("v is a null pointer");
-    find_bad_value("v", v, true);
-    const Model model{slice(v, {0, m}), alpha, v.size > m ? value_at(v, m) : 0.0,
-                      options.penalty_factor};
-    evaluate({x, std::nullopt, options.sample_weight}, model, {}, product, options);
+double value_and_grad(const Compressed& rows, const Vector& w, double alpha, const Output& gradient,
+                      const Options& options) {
+    return loss_of(data_of(rows, options), w, alpha, gradient, options);
+}
+
+void hessp(const Matrix& x, const Vector& v, double alpha, const Output& product,
+           const Options& options) {
+    hessian_product({x, std::nullopt, options.sample_weight}, v, alpha, product, options);
+}
+
+void hessp(const Compressed& rows, const Vector& v, double alpha, const Output& product,
+           const Options& options) {
+    hessian_product(data_of(rows, options), v, alpha, product, options);
 }
 
 }  // namespace ridgeloss

@@ -10,15 +10,29 @@ using std::to_string;
 
 [[noreturn]] void refuse(const std::string& message) { throw std::invalid_argument(message); }
 
-void check_pointer(const char* name, const Dense& x) {
-    if (!x.data && x.rows > 0 && x.cols > 0) refuse(name + std::string(" is a null pointer"));
-}
-
-void check_vector(const char* name, const std::optional<Vector>& v, size_t expected,
-                  const char* source, const char* source_unit) {
+inline void check_vector(const char* name, const std::optional<Vector>& v, size_t expected,
+                         const char* source, const char* source_unit) {
     if (!v) return;
     check_size(name, v->size, "elements", expected, source, source_unit);
     check_pointer(name, *v);
+}
+
+inline void check_per_column(const char* name, const PerColumn& values, bool may_be_negative,
+                             size_t k, const char* source) {
+    if (!values.each) return check_value(name, values.all, may_be_negative);
+    check_vector(name, values.each, k, source, "columns");
+    find_bad_value(name, *values.each, may_be_negative);
+}
+
+/// Of a result that has `cols` columns.
+inline void check_output(const char* name, const Output& out, size_t cols) {
+    check_pointer(name, Vector(out.data, out.size));
+    if (out.cols > 1) check_size(name, out.cols, "columns", cols, "the result", "columns");
+}
+
+[[noreturn]] void refuse_gradient(size_t size, size_t m, size_t k) {
+    refuse("gradient has " + to_string(size) + " elements, but needs " + to_string(m * k) +
+           ", or " + to_string((m + 1) * k) + " with the intercept");
 }
 
 void check_layout(const Dense& x) { check_pointer("X", x); }
@@ -63,15 +77,15 @@ void check_layout(const Sparse& x) {
 
 }  // namespace
 
-void check_size(const char* name, size_t size, const char* unit, size_t expected,
-                const char* source, const char* source_unit) {
-    if (size == expected) return;
+void throw_wrong_size(const char* name, size_t size, const char* unit, size_t expected,
+                      const char* source, const char* source_unit) {
     refuse(name + (" has " + to_string(size)) + " " + unit + ", but " + source + " has " +
            to_string(expected) + " " + source_unit);
 }
 
-void check_dimensions(const char* name, size_t rows, size_t cols) {
-    if (std::max(rows, cols) <= std::uint64_t{1} << 48) return;
+void throw_null(const char* name) { refuse(name + std::string(" is a null pointer")); }
+
+void throw_too_large(const char* name, size_t rows, size_t cols) {
     refuse(name + (" is " + to_string(rows)) + " x " + to_string(cols) +
            ", but neither may pass 2^48");
 }
@@ -89,7 +103,7 @@ void check_sizes(const Data& data) {
     if (data.compression) {
         check_vector("intercept_column", data.compression->intercept_column, n, "X", "rows");
         if (data.sample_weight) refuse("compressed rows cannot have a sample_weight");
-        find_bad_value("total_weight", data.compression->total_weight, false);
+        check_value("total_weight", data.compression->total_weight, false);
     }
 }
 
@@ -102,38 +116,38 @@ void check_sizes(const Model& model, const Data& data) {
     check_pointer("w", model.w);
     if (data.y && data.y->cols != 1) check_size("y", data.y->cols, "columns", k, "w", "columns");
     check_vector("penalty_factor", model.penalty_factor, m, "X", "columns");
-    check_vector("alpha", model.alpha.each, k, "w", "columns");
-    check_vector("intercept", model.intercept.each, k, "w", "columns");
-    find_bad_value("alpha", model.alpha, false);
-    find_bad_value("intercept", model.intercept, true);
+    check_per_column("alpha", model.alpha, false, k, "w");
+    check_per_column("intercept", model.intercept, true, k, "w");
 }
 
-void check_outputs(const Data& data, const Model& model, Output loss, Output gradient) {
+void check_outputs(const Data& data, const Model& model, const Output& loss,
+                   const Output& gradient) {
     const size_t m = model.w.rows, k = model.w.cols;
     if (loss.size > 0 || data.y) check_size("loss", loss.size, "elements", k, "w", "columns");
-    if (gradient.size > 0 && gradient.size != m * k && gradient.size != (m + 1) * k) {
-        refuse("gradient has " + to_string(gradient.size) + " elements, but needs " +
-               to_string(m * k) + ", or " + to_string((m + 1) * k) + " with the intercept");
+    check_output("loss", loss, 1);
+    if (gradient.size == 0) return;
+    if (gradient.size != m * k && gradient.size != (m + 1) * k)
+        refuse_gradient(gradient.size, m, k);
+    check_output("gradient", gradient, k);
+    if (k > 1 && gradient.size > k && gradient.cols == 1 &&
+        std::abs(model.w.row_byte_stride) <= std::abs(model.w.col_byte_stride)) {
+        throw std::invalid_argument(
+            "w is column-major, so a flat gradient could mean either layout: name one, with "
+            "Output::column_major or Output::row_major");
     }
-    check_pointer("loss", Vector(loss.data, loss.size));
-    check_pointer("gradient", Vector(gradient.data, gradient.size));
 }
 
-size_t check_sizes(const Objective& objective, const Data& data, Output theta) {
+size_t check_sizes(const Objective& objective, const Data& data, const Output& theta) {
+    if (!data.y && shape_of(data.x).rows == 0) throw NoWeight("X has no rows");
     if (!data.y) refuse("the minimiser needs a y");
     const size_t m = shape_of(data.x).cols, targets = data.y->cols;
     const size_t k = targets == 1 && objective.alpha.each ? objective.alpha.each->size : targets;
-    check_vector("alpha", objective.alpha.each, k, "y", "columns");
+    check_per_column("alpha", objective.alpha, false, k, "y");
     check_vector("penalty_factor", objective.penalty_factor, m, "X", "columns");
-    find_bad_value("alpha", objective.alpha, false);
     check_size("theta", theta.size, "elements", (m + objective.fit_intercept) * k, "the minimiser",
                "elements");
-    check_pointer("theta", Vector(theta.data, theta.size));
+    check_output("theta", theta, k);
     return k;
-}
-
-void check_execution(const Execution& execution) {
-    if (execution.threads == 0) refuse("threads must be at least 1");
 }
 
 }  // namespace ridgeloss::detail

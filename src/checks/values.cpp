@@ -7,19 +7,6 @@
 namespace ridgeloss::detail {
 namespace {
 
-bool is_bad(double value, bool may_be_negative) {
-    return !std::isfinite(value) || (value < 0 && !may_be_negative);
-}
-
-[[noreturn]] void throw_bad_value(const char* name, int dimensions, size_t i, size_t j,
-                                  double value) {
-    std::string place = name;
-    if (dimensions == 1) place += "[" + std::to_string(i) + "]";
-    if (dimensions == 2) place += "[" + std::to_string(i) + ", " + std::to_string(j) + "]";
-    const char* cause = std::isnan(value) ? "NaN" : std::isinf(value) ? "infinite" : "negative";
-    throw BadValue(place + " is " + cause, name, i, j, value);
-}
-
 /// Calls `found(i, value)` for each bad value.
 template <class Found>
 void scan(const Vector& values, bool may_be_negative, Worker& worker, Found found) {
@@ -89,15 +76,19 @@ void find_bad_value(const Model& model, Worker& worker) {
     search("penalty_factor", model.penalty_factor, false, worker);
 }
 
-void find_bad_value(const char* name, const PerColumn& values, bool may_be_negative) {
-    if (!values.each) {
-        if (is_bad(values.all, may_be_negative)) throw_bad_value(name, 0, 0, 0, values.all);
-        return;
-    }
-    for (size_t c = 0; c < values.each->size; ++c) {
-        const double value = value_at(*values.each, c);
+void find_bad_value(const char* name, const Vector& values, bool may_be_negative) {
+    for (size_t c = 0; c < values.size; ++c) {
+        const double value = value_at(values, c);
         if (is_bad(value, may_be_negative)) throw_bad_value(name, 1, c, 0, value);
     }
+}
+
+void throw_bad_value(const char* name, int dimensions, size_t i, size_t j, double value) {
+    std::string place = name;
+    if (dimensions == 1) place += "[" + std::to_string(i) + "]";
+    if (dimensions == 2) place += "[" + std::to_string(i) + ", " + std::to_string(j) + "]";
+    const char* cause = std::isnan(value) ? "NaN" : std::isinf(value) ? "infinite" : "negative";
+    throw BadValue(place + " is " + cause, name, i, j, value);
 }
 
 void throw_overflow(const char* what) {

@@ -1,4 +1,5 @@
-set(sources test_cancellation.cpp test_errors.cpp test_execution.cpp test_results.cpp main.cpp)
+set(sources test_cancellation.cpp test_errors.cpp test_execution.cpp test_minimizer.cpp
+            test_results.cpp test_stream.cpp test_traps.cpp main.cpp)
 add_library(ridgeloss_test_objects OBJECT ${sources})
 target_link_libraries(ridgeloss_test_objects PUBLIC ridgeloss::ridgeloss Threads::Threads)
 
@@ -9,8 +10,25 @@ foreach(isa avx512 avx2 baseline)
   set_tests_properties(up_to_${isa} PROPERTIES ENVIRONMENT RIDGELOSS_ISA=${isa})
 endforeach()
 
+function(test_example name output)
+  add_executable(${name} ${PROJECT_SOURCE_DIR}/examples/${name}.cpp)
+  target_link_libraries(${name} PRIVATE ridgeloss::ridgeloss ${ARGN})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "^${output}\n$")
+endfunction()
+
+test_example(stream "2.00 -1.00 [+] 1.00\n5.00 -1.00 [+] 1.00")
+if(RIDGELOSS_TEST_EIGEN)
+  find_package(Eigen3 REQUIRED NO_MODULE)
+  test_example(fit_eigen "2.000 -1.000 [+] 1.000" Eigen3::Eigen)
+  add_executable(eigen_tests test_eigen.cpp main.cpp)
+  target_compile_features(eigen_tests PRIVATE cxx_std_20)
+  target_link_libraries(eigen_tests PRIVATE ridgeloss::ridgeloss Eigen3::Eigen)
+  add_test(NAME eigen COMMAND eigen_tests)
+endif()
+
 # The same tests on another form of the baseline kernels, which the linker takes in place of the
-# library's own.
+# static library's own.
 function(test_other_baseline name)
   add_executable(${name})
   ridgeloss_add_kernels(${name} baseline)
@@ -22,7 +40,7 @@ function(test_other_baseline name)
 endfunction()
 
 option(RIDGELOSS_TEST_VECTOR_FORMS "Also test eight lanes without AVX-512, and MSVC's vectors" ON)
-if(RIDGELOSS_TEST_VECTOR_FORMS)
+if(RIDGELOSS_TEST_VECTOR_FORMS AND NOT BUILD_SHARED_LIBS)
   test_other_baseline(eight_lanes RIDGELOSS_LANES=8)
   test_other_baseline(plain_vectors RIDGELOSS_PLAIN_VECTORS)
 endif()

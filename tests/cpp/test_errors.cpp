@@ -17,7 +17,7 @@ bool refuses(const char* text, const rl::Matrix& x, const rl::Vector& w = two,
 }  // namespace
 
 TEST(sizes) {
-    CHECK(refuses("w has 3 rows, but X has 2 columns", b, three));
+    CHECK(refuses("w has 6 rows, but X has 2 columns", b, values));
     CHECK(refuses("y has 2 rows, but X has 3 rows", b, two, two));
     CHECK(refuses<rl::NoWeight>("X has no rows", rl::row_major(values.data(), 0, 2), two, {}));
     CHECK(refuses("X is a null pointer", rl::row_major<double>(nullptr, 3, 2)));
@@ -32,7 +32,8 @@ TEST(sizes) {
 
     Numbers out(5);
     CHECK(throws("gradient has 5 elements", [&] { rl::value_and_grad(b, two, three, 0, out); }));
-    CHECK(throws("gradient has 0 elements", [&] { rl::value_and_grad(b, two, three, 0, {}); }));
+    CHECK(throws("gradient has 1 elements",
+                 [&] { rl::value_and_grad(b, two, three, 0, {out.data(), 1}); }));
     CHECK(throws("product has 5 elements", [&] { rl::hessp(b, two, 0, out); }));
     CHECK(throws("loss has 0 elements", [&] { rl::evaluate({b, three}, {two}, {}); }));
     CHECK(throws("loss has 5 elements", [&] { rl::evaluate({b, three}, {two}, out); }));

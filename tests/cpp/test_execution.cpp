@@ -4,14 +4,8 @@
 #include <new>
 #include <thread>
 
+#include "allocations.hpp"
 #include "problem.hpp"
-
-namespace {
-
-std::atomic<long> allocations{0};
-std::atomic<long> failing_allocation{-1};
-
-}  // namespace
 
 void* operator new(size_t size) {
     void* memory = allocations++ == failing_allocation ? nullptr : std::malloc(size + (size == 0));

@@ -6,6 +6,10 @@
 #error "ridgeloss has leaked its flags or its private headers"
 #endif
 
+#if !(RIDGELOSS_VERSION_MAJOR + RIDGELOSS_VERSION_MINOR + RIDGELOSS_VERSION_PATCH > 0)
+#error "the version macros are missing"
+#endif
+
 /// Also under an application's -ffast-math, which must not reach the library's checks.
 bool plugin_finds_nan() {
     const std::uint64_t nan_bits = 0x7ff8000000000000;

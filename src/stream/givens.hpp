@@ -1,0 +1,26 @@
+// Updating a triangular factor by one row, with Givens rotations.
+#pragma once
+
+#include <cstddef>
+
+namespace ridgeloss::detail {
+
+/// Column-major: an upper triangle of `order` columns, and then `targets` more. These have one row
+/// below the triangle, for the norms of their residuals.
+struct Upper {
+    double* data;
+    std::size_t stride;
+    std::size_t order;
+    std::size_t targets;
+
+    [[nodiscard]] double* column(std::size_t j) const { return data + j * stride; }
+    /// Without its first `count` rows and columns.
+    [[nodiscard]] Upper after(std::size_t count) const {
+        return {column(count) + count, stride, order - count, targets};
+    }
+};
+
+/// Makes `factor` that of its rows and `row`. `scratch` holds 2 * order numbers.
+void rotate_in(const Upper& factor, const double* row, double* scratch);
+
+}  // namespace ridgeloss::detail

@@ -1,0 +1,136 @@
+// Calls that look natural must give the right value, throw, or fail to compile.
+#include "problem.hpp"
+
+namespace {
+
+const Numbers x{1, 1, 2, 1, 3, 1, 4, 1}, w{0.2, 2}, y{2, 3, 4, 5}, s{1, 1, 2, 4};
+const rl::Dense X = rl::row_major(x.data(), 4, 2);
+
+double loss_of(const rl::Data& data, const rl::Model& model) {
+    double loss = 0;
+    rl::evaluate(data, model, {&loss, 1});
+    return loss;
+}
+
+template <class T>
+struct Span {
+    T* first;
+    size_t count;
+
+    [[nodiscard]] T* data() const { return first; }
+    [[nodiscard]] size_t size() const { return count; }
+};
+
+struct StridedSpan : Span<double> {
+    [[nodiscard]] size_t stride() const { return count; }
+};
+
+// These do not compile: a stride that would be ignored, and results that could not be written.
+static_assert(std::is_convertible_v<Span<double>, rl::Vector>);
+static_assert(!std::is_convertible_v<StridedSpan, rl::Vector>);
+static_assert(std::is_convertible_v<Span<double>, rl::Output>);
+static_assert(!std::is_convertible_v<StridedSpan, rl::Output>);
+static_assert(!std::is_convertible_v<Span<const double>, rl::Output>);
+static_assert(!std::is_convertible_v<std::vector<float>&, rl::Output>);
+static_assert(!std::is_convertible_v<Numbers, rl::Output>);
+static_assert(!std::is_convertible_v<rl::Compressed, rl::Matrix>);
+
+}  // namespace
+
+TEST(options_are_not_sliced) {
+    rl::Options options;
+    options.threads = 2;
+    CHECK(rl::compress({{X, y}}, options).total_weight == 4);
+    Numbers loss(1);
+    options.penalty_factor = w;
+    CHECK(throws("options.penalty_factor", [&] { return rl::minimizer({X, y}, {}, options); }));
+    options.intercept = 1;
+    CHECK(throws("options.intercept", [&] { rl::evaluate({X, y}, {w, 0.1}, loss, {}, options); }));
+    options.sample_weight = s;
+    CHECK(throws("options.sample_weight", [&] { return rl::compress({{X, y}}, options); }));
+}
+
+TEST(temporaries_are_kept) {
+    rl::Options options;
+    options.sample_weight = Numbers{1, 1, 2, 4};
+    const rl::Options copy = options;
+    options.sample_weight = std::array{1, 1, 2, 4};
+    const rl::Data data{X, Numbers(y), std::optional(s)};
+    const rl::Model model{Numbers(w), Numbers{0.1}, std::array{0}, Numbers{1, 1}};
+    const Numbers ones(4, 1);
+    const rl::Matrix table = rl::columns({Numbers{1, 2, 3, 4}, ones});
+    const rl::Matrix listed = rl::columns(std::vector<rl::Vector>{{x.data(), 4, 2}, ones});
+    const rl::Matrix sparse =
+        rl::csc(Numbers{1, 2, 3, 4, 1, 1, 1, 1}, std::vector{0, 1, 2, 3, 0, 1, 2, 3},
+                std::array{0, 4, 8}, 4, 2);
+    const std::vector<Numbers> reusing_the_memory(20, Numbers(4, NAN));
+
+    CHECK(close({loss_of(data, model)}, {3.364}));
+    for (const rl::Matrix& kept : {table, listed, sparse}) {
+        CHECK(
+            close({rl::ridge_loss(kept, w, y, 0.1, options), rl::ridge_loss(kept, w, y, 0.1, copy)},
+                  {3.364, 3.364}));
+    }
+    CHECK(close({loss_of({X, Numbers(y)}, {Numbers(w), 0.1})}, {2.204}));
+}
+
+TEST(named_containers_and_spans_are_borrowed) {
+    Numbers weights(4, 1);
+    rl::Options named, spanned, pointed;
+    named.sample_weight = weights;
+    spanned.sample_weight = Span<double>{weights.data(), 4};
+    pointed.sample_weight = {weights.data(), 4};
+    std::copy(s.begin(), s.end(), weights.begin());
+    for (const rl::Options& options : {named, spanned, pointed}) {
+        CHECK(!options.sample_weight.owner());
+        CHECK(close({rl::ridge_loss(X, w, y, 0.1, options)}, {3.364}));
+    }
+    CHECK(close({loss_of({X, y, {{s.data(), 4}}}, {w, 0.1})}, {3.364}));
+}
+
+TEST(a_gradient_has_the_layout_that_is_named) {
+    const Numbers candidates{0.2, 2, 1, 1};
+    const rl::Model model{rl::column_major(candidates.data(), 2, 2), 0.1};
+    Numbers loss(2), g(4), six(6);
+    CHECK(throws("w is column-major", [&] { rl::evaluate({X, y}, model, loss, g); }));
+    rl::evaluate({X, y}, model, loss, rl::Output::column_major(g.data(), 2, 2));
+    CHECK(close(g, {-6.96, -1.6, 0.2, 0.2}));
+    rl::evaluate({X, y}, model, loss, rl::Output::row_major(g.data(), 2, 2));
+    CHECK(close(g, {-6.96, 0.2, -1.6, 0.2}));
+    CHECK(throws("gradient has 3 columns", [&] {
+        rl::evaluate({X, y}, model, loss, rl::Output::row_major(six.data(), 2, 3));
+    }));
+}
+
+TEST(compressed_rows_are_taken_whole) {
+    const rl::Compressed small = rl::compress({{X, y}});
+    Numbers actual(3), expected(3);
+    CHECK(close({rl::ridge_loss(small, w, 0.1), rl::value_and_grad(small, w, 0.1, actual)},
+                {2.204, 2.204}));
+    rl::value_and_grad(X, w, y, 0.1, expected);
+    CHECK(close(actual, expected));
+    rl::hessp(small, std::array{1, 2, 3}, 0.1, actual);
+    rl::hessp(X, std::array{1, 2, 3}, 0.1, expected);
+    CHECK(close(actual, expected));
+    rl::Options options;
+    options.sample_weight = s;
+    CHECK(throws("cannot have a sample_weight",
+                 [&] { return rl::ridge_loss(small, w, 0.1, options); }));
+}
+
+TEST(an_optimisers_parameters_in_c_arrays) {
+    const float rows[4][2] = {{1, 1}, {2, 1}, {3, 1}, {4, 1}};
+    const double theta[] = {0.2, 2, 1};
+    double gradient[3];
+    Numbers none, expected(3), two(2);
+    rl::Options options;
+    options.sample_weight = s;
+    CHECK(close({rl::value_and_grad(rows, theta, y, 0.1, none, options)}, {1.364}));
+    rl::value_and_grad(rows, theta, y, 0.1, gradient, options);
+    CHECK(throws("gradient has 2 elements", [&] { rl::value_and_grad(X, theta, y, 0.1, two); }));
+    options.intercept = 1;
+    rl::value_and_grad(X, w, y, 0.1, expected, options);
+    CHECK(close({gradient, gradient + 3}, expected));
+    CHECK(throws("options.intercept is set too",
+                 [&] { return rl::ridge_loss(X, theta, y, 0.1, options); }));
+}
