@@ -1,3 +1,4 @@
+#include "api/outputs.hpp"
 #include "checks/checks.hpp"
 #include "solve/strategy.hpp"
 
@@ -72,7 +73,7 @@ void solve_for_used_columns(Data data, Objective objective, size_t k, Output the
 
 }  // namespace
 
-void minimize(const Data& data, const Objective& objective, Output theta,
+void minimize(const Data& data, const Objective& objective, const Output& theta,
               const Execution& execution) {
     check_sizes(data);
     check_execution(execution);
@@ -81,9 +82,11 @@ void minimize(const Data& data, const Objective& objective, Output theta,
 
     Worker caller(execution);
     const auto* sparse = std::get_if<Sparse>(&data.x);
-    if (sparse && sparse->values.size < sparse->cols)
-        return solve_for_used_columns(data, objective, k, theta, caller);
-    solve(Problem(data, objective, k, caller), theta);
+    write_rows(theta, [&](const Output& rows) {
+        if (sparse && sparse->values.size < sparse->cols)
+            return solve_for_used_columns(data, objective, k, rows, caller);
+        solve(Problem(data, objective, k, caller), rows);
+    });
 }
 
 }  // namespace ridgeloss

@@ -83,6 +83,7 @@ py::object evaluate_rows(py::handle rows, int wanted, py::handle w, bool ends_wi
     }
     if (quantity != Quantity::loss) {
         gradient = allocate(gradient_object, {like.shape(), like.shape() + like.ndim()});
+        gradient = Output::row_major(gradient.data, like.shape(0), model.w.cols);
     }
 
     const auto call = [&](const Execution& execution) {
