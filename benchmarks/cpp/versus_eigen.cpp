@@ -1,4 +1,6 @@
-// The C++ API beside the same loss in Eigen, on one thread. Prints a Markdown table of ratios.
+// The C++ API beside the same work in Eigen or by hand, on one thread. Prints Markdown tables of
+// ratios.
+#include <Eigen/Cholesky>
 #include <Eigen/Core>
 #include <algorithm>
 #include <chrono>
@@ -61,19 +63,77 @@ void compare(Eigen::Index n, Eigen::Index m) {
         return value + gradient[m - 1];
     };
 
-    const auto rows = static_cast<std::size_t>(n), cols = static_cast<std::size_t>(m);
-    const auto view =
-        ridgeloss::element_strided(x.data(), rows, cols, x.rowStride(), x.colStride());
-    const ridgeloss::Vector w_view(w.data(), cols), y_view(y.data(), rows);
+    const ridgeloss::Matrix view = x;
     const auto our_gradient = [&] {
-        const double value =
-            ridgeloss::value_and_grad(view, w_view, y_view, alpha, {gradient.data(), cols});
+        const double value = ridgeloss::value_and_grad(view, w, y, alpha, gradient);
         return value + gradient[m - 1];
     };
 
     std::printf("| %td × %td | %s |", n, m, Order == Eigen::RowMajor ? "rows" : "columns");
-    race([&] { return ridgeloss::ridge_loss(view, w_view, y_view, alpha); }, eigen_value);
+    race([&] { return ridgeloss::ridge_loss(view, w, y, alpha); }, eigen_value);
     race(our_gradient, eigen_gradient);
+    std::printf("\n");
+}
+
+template <int Order>
+void compare_fits(Eigen::Index n, Eigen::Index m) {
+    using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Order>;
+    Matrix x = Matrix::Random(n, m);
+    for (Eigen::Index j = 1; j < m; ++j) x.col(j) += 0.9 * x.col(j - 1);  // correlated columns
+    const Eigen::VectorXd y = x.rowwise().sum() + Eigen::VectorXd::Random(n);
+    Eigen::MatrixXd gram(m, m);
+    Eigen::VectorXd w(m);
+
+    const auto normal_equations = [&] {
+        gram.setZero();
+        gram.diagonal().setConstant(alpha * static_cast<double>(n));
+        gram.selfadjointView<Eigen::Lower>().rankUpdate(x.transpose());
+        w.noalias() = x.transpose() * y;
+        Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(gram).solveInPlace(w);
+        return w[0];
+    };
+    std::printf("| %td × %td | %s |", n, m, Order == Eigen::RowMajor ? "rows" : "columns");
+    race([&] { return ridgeloss::minimizer({x, y}, {alpha}).weights[0]; }, normal_equations);
+    std::printf("\n");
+}
+
+/// The rival rotates each row of [1 x y] into a row-major triangle, and checks nothing.
+void compare_streams(Eigen::Index m) {
+    const Eigen::Index cols = m + 2, pool = 256;
+    Eigen::MatrixXd rows = Eigen::MatrixXd::Random(cols, pool);  // each column is one of them
+    rows.row(0).setOnes();
+    Eigen::MatrixXd triangle = Eigen::MatrixXd::Zero(cols, cols);  // likewise
+    Eigen::VectorXd row(cols);
+    ridgeloss::Compressed stream;
+    Eigen::Index our_count = 0, their_count = 0;
+
+    const auto ours = [&] {
+        const Eigen::Index i = our_count++ % pool;
+        stream.add_row(rows.col(i).segment(1, m), rows(m + 1, i));
+        return std::abs(stream.values.back());
+    };
+    const auto by_hand = [&] {
+        row = rows.col(their_count++ % pool);
+        for (Eigen::Index i = 0; i < cols; ++i) {
+            double* kept = &triangle(0, i);
+            const double norm = std::sqrt(kept[i] * kept[i] + row[i] * row[i]);
+            if (norm == 0) continue;
+            const double cosine = kept[i] / norm, sine = row[i] / norm;
+            kept[i] = norm;
+            for (Eigen::Index j = i + 1; j < cols; ++j) {
+                const double old = kept[j];
+                kept[j] = cosine * old + sine * row[j];
+                row[j] = cosine * row[j] - sine * old;
+            }
+        }
+        return triangle(m + 1, m + 1);
+    };
+    for (Eigen::Index i = 0; i < pool; ++i) {  // so that there is a residual to agree on
+        ours();
+        by_hand();
+    }
+    std::printf("| %td |", m);
+    race(ours, by_hand);
     std::printf("\n");
 }
 
@@ -90,4 +150,15 @@ int main() {
         compare<Eigen::RowMajor>(n, m);
         compare<Eigen::ColMajor>(n, m);
     }
+
+    std::printf("\n| X | order | fit | Eigen's normal equations |\n|---|---|---|---|\n");
+    const std::pair<int, int> fits[] = {
+        {20, 3}, {442, 10}, {20640, 8}, {100000, 100}, {10000, 1000}};
+    for (const auto& [n, m] : fits) {
+        compare_fits<Eigen::RowMajor>(n, m);
+        compare_fits<Eigen::ColMajor>(n, m);
+    }
+
+    std::printf("\n| features | one streamed row | Givens by hand |\n|---|---|---|\n");
+    compare_streams(32);
 }
