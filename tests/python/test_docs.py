@@ -41,11 +41,11 @@ def test_example(path, run_python):
 
 
 @pytest.mark.parametrize(
-    ("language", "source"),
-    [("cpp", "examples/embed.cpp"), ("cmake", "tests/cpp/consumer/CMakeLists.txt")],
+    ("language", "sources"),
+    [("cpp", "examples/*.cpp"), ("cmake", "tests/cpp/consumer/CMakeLists.txt")],
 )
-def test_compiled_examples_are_excerpts_of_what_ctest_runs(language, source):
-    built = "".join((ROOT / source).read_text(encoding="utf-8").split())
+def test_compiled_examples_are_excerpts_of_what_ctest_runs(language, sources):
+    built = "".join("".join(p.read_text(encoding="utf-8") for p in ROOT.glob(sources)).split())
     lines = [line for found in blocks(language).values() for b in found for line in b.splitlines()]
     assert lines
     assert [line for line in lines if "".join(line.split()) not in built] == []
