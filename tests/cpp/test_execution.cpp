@@ -7,8 +7,11 @@
 #include "allocations.hpp"
 #include "problem.hpp"
 
+void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
+    return allocations++ == failing_allocation ? nullptr : std::malloc(size + (size == 0));
+}
 void* operator new(size_t size) {
-    void* memory = allocations++ == failing_allocation ? nullptr : std::malloc(size + (size == 0));
+    void* memory = operator new(size, std::nothrow);
     if (!memory) throw std::bad_alloc();
     return memory;
 }

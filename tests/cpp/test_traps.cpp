@@ -17,6 +17,7 @@ struct Span {
     T* first;
     size_t count;
 
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.InnerPointer): it takes a Span for an owner
     [[nodiscard]] T* data() const { return first; }
     [[nodiscard]] size_t size() const { return count; }
 };
