@@ -99,11 +99,11 @@ void compare_fits(Eigen::Index n, Eigen::Index m) {
 
 /// The rival rotates each row of [1 x y] into a row-major triangle, and checks nothing.
 void compare_streams(Eigen::Index m) {
-    const Eigen::Index cols = m + 2, pool = 256;
-    Eigen::MatrixXd rows = Eigen::MatrixXd::Random(cols, pool);  // each column is one of them
+    const Eigen::Index length = m + 2, pool = 256;
+    Eigen::MatrixXd rows = Eigen::MatrixXd::Random(length, pool);  // each column is one of them
     rows.row(0).setOnes();
-    Eigen::MatrixXd triangle = Eigen::MatrixXd::Zero(cols, cols);  // likewise
-    Eigen::VectorXd row(cols);
+    Eigen::MatrixXd triangle = Eigen::MatrixXd::Zero(length, length);  // likewise
+    Eigen::VectorXd row(length);
     ridgeloss::Compressed stream;
     Eigen::Index our_count = 0, their_count = 0;
 
@@ -114,13 +114,13 @@ void compare_streams(Eigen::Index m) {
     };
     const auto by_hand = [&] {
         row = rows.col(their_count++ % pool);
-        for (Eigen::Index i = 0; i < cols; ++i) {
+        for (Eigen::Index i = 0; i < length; ++i) {
             double* kept = &triangle(0, i);
             const double norm = std::sqrt(kept[i] * kept[i] + row[i] * row[i]);
             if (norm == 0) continue;
             const double cosine = kept[i] / norm, sine = row[i] / norm;
             kept[i] = norm;
-            for (Eigen::Index j = i + 1; j < cols; ++j) {
+            for (Eigen::Index j = i + 1; j < length; ++j) {
                 const double old = kept[j];
                 kept[j] = cosine * old + sine * row[j];
                 row[j] = cosine * row[j] - sine * old;
@@ -139,7 +139,7 @@ void compare_streams(Eigen::Index m) {
 
 }  // namespace
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape): an error is to end the run
     std::printf("instruction set: %s\n\n", ridgeloss::instruction_set());
     std::printf(
         "| X | order | value | Eigen | with gradient | Eigen |\n|---|---|---|---|---|---|\n");
