@@ -40,15 +40,15 @@ TEST(dense_objects_with_their_strides) {
 }
 
 TEST(sparse_objects_in_any_state) {
-    Eigen::SparseMatrix<double> x = example().sparseView(), wider(4, 3);
+    Eigen::SparseMatrix<double> x = example().sparseView();
     x.makeCompressed();
     const Eigen::SparseMatrix<double, Eigen::RowMajor> by_row = x, turned = x.transpose();
     CHECK(is_the_example(x) && is_the_example(by_row) && is_the_example(turned.transpose()));
     CHECK(rl::Sparse(x).values.data == x.valuePtr());
 
-    wider.reserve(Eigen::VectorXi::Constant(3, 9));
-    wider.insert(0, 0) = 99;
-    for (int i = 0; i < 8; ++i) wider.insert(i % 4, 1 + i / 4) = x.coeff(i % 4, i / 4);
+    const MatrixXd three = (MatrixXd(4, 3) << VectorXd::Constant(4, 99), example()).finished();
+    Eigen::SparseMatrix<double> wider = three.sparseView();
+    wider.reserve(Eigen::VectorXi::Constant(3, 9));  // leaves stale entries between the columns
     CHECK(!wider.isCompressed() && is_the_example(wider, Numbers{0, 0.2, 2}));
     CHECK(is_the_example(wider.rightCols(2)));
     wider.makeCompressed();
