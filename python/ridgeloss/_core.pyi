@@ -1,4 +1,4 @@
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from ridgeloss._records import Matrix, Rows
 from ridgeloss._typing import Array, Floats, PerColumn
@@ -8,9 +8,6 @@ _Losses = TypeVar("_Losses", bound=float | Floats)
 version: str
 compiler: str
 instruction_set: str
-LOSS: int
-LOSS_AND_GRADIENT: int
-HESSIAN_PRODUCT: int
 
 class BadValue(ValueError):
     argument: str
@@ -27,17 +24,22 @@ class Evaluation:
     gradient: Any
     total_weight: float
 
-def evaluate(
-    rows: Rows,
-    quantity: int,
-    w: Array,
-    ends_with_intercept: bool,
-    intercept: PerColumn,
-    alpha: PerColumn,
-    penalty_factor: Array | None,
-    /,
-) -> Evaluation:
-    """If w `ends_with_intercept`, its last row takes the place of `intercept`."""
+class Quantity(Protocol):
+    def __call__(
+        self,
+        rows: Rows,
+        w: Array,
+        ends_with_intercept: bool,
+        intercept: PerColumn,
+        alpha: PerColumn,
+        penalty_factor: Array | None,
+        /,
+    ) -> Evaluation:
+        """If w `ends_with_intercept`, its last row takes the place of `intercept`."""
+
+loss: Quantity
+loss_and_gradient: Quantity
+hessian_product: Quantity
 
 def minimize(
     rows: Rows, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None, /

@@ -4,7 +4,8 @@ from typing import Any, SupportsIndex, overload
 
 from numpy import ndarray
 
-from ridgeloss._core import LOSS, round_losses
+from ridgeloss import _core
+from ridgeloss._core import round_losses
 from ridgeloss._inputs.arguments import (
     check_per_column,
     read_parameters,
@@ -143,6 +144,6 @@ def ridge_loss(
         decimals = as_integer("decimals", decimals)
 
     loss: float | Floats = source.evaluate(
-        LOSS, "w", parameters, False, intercept, alpha, factor
+        _core.loss, "w", parameters, False, intercept, alpha, factor
     ).loss
     return loss if decimals is None else round_losses(loss, decimals)

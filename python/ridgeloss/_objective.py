@@ -8,7 +8,7 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy import ndarray
 
-from ridgeloss._core import HESSIAN_PRODUCT, LOSS, LOSS_AND_GRADIENT
+from ridgeloss import _core
 from ridgeloss._errors import check_values
 from ridgeloss._inputs.arguments import (
     check_per_column,
@@ -35,7 +35,15 @@ from ridgeloss._sources.pick import read_source
 from ridgeloss._sources.protocol import Evaluation, Source
 from ridgeloss._typing import ArrayLike, Floats, MatrixLike, OneD, PerColumnLike, TwoD, UnknownD
 
-_OWN_ATTRIBUTES = ("_source", "_alpha", "_fit_intercept", "_penalty_factor", "_labels")
+_FLOAT64 = np.dtype(np.float64)
+_OWN_ATTRIBUTES = (
+    "_source",
+    "_alpha",
+    "_fit_intercept",
+    "_penalty_factor",
+    "_labels",
+    "_plain_shape",
+)
 
 
 class RidgeObjective:
@@ -173,7 +181,7 @@ class RidgeObjective:
     def __call__(self, theta: ArrayLike) -> float | Floats: ...
     def __call__(self, theta: ArrayLike) -> float | Floats:
         """Return the loss: a float, or an array of shape (k,) if theta is 2-D."""
-        loss: float | Floats = self._evaluate(LOSS, "theta", theta, self._labels).loss
+        loss: float | Floats = self._evaluate(_core.loss, "theta", theta, self._labels).loss
         return loss
 
     @overload
@@ -186,7 +194,7 @@ class RidgeObjective:
     def value_and_grad(self, theta: ArrayLike) -> tuple[float | Floats, Floats]: ...
     def value_and_grad(self, theta: ArrayLike) -> tuple[float | Floats, Floats]:
         """Return the loss and its gradient, which has theta's shape, from one pass over X."""
-        result = self._evaluate(LOSS_AND_GRADIENT, "theta", theta, self._labels)
+        result = self._evaluate(_core.loss_and_gradient, "theta", theta, self._labels)
         return result.loss, result.gradient
 
     def hessp(self, theta: ArrayLike, v: ArrayLike) -> Floats:
@@ -198,7 +206,7 @@ class RidgeObjective:
         if point is not theta:
             labels = labels.with_parameters("theta", theta, self.n_features)
         check_values("theta", point)
-        product: Floats = self._evaluate(HESSIAN_PRODUCT, "v", v, labels).gradient
+        product: Floats = self._evaluate(_core.hessian_product, "v", v, labels).gradient
         if product.shape != point.shape:
             raise ValueError(f"v has shape {product.shape}, but theta has shape {point.shape}")
         return product
@@ -286,6 +294,9 @@ class RidgeObjective:
             fit_intercept,
             penalty_factor,
         )
+        # A float64 theta of this shape needs no other check, which saves a third of a tiny call.
+        is_one = type(alpha.values) is float and count_targets(source.y_shape) == 1
+        self._plain_shape = (source.shape[1] + fit_intercept,) if is_one else None
         return self
 
     def _with(self, source: Source, alpha: Alpha) -> Self:
@@ -303,13 +314,18 @@ class RidgeObjective:
         for name, value in attributes.items():
             object.__setattr__(self, name, value)
 
-    def _evaluate(self, quantity: int, name: str, value: Any, labels: Labels) -> Evaluation:
+    def _evaluate(
+        self, quantity: _core.Quantity, name: str, value: Any, labels: Labels
+    ) -> Evaluation:
         source, alpha, fit_intercept = self._source, self._alpha.values, self._fit_intercept
-        theta = read_parameters(name, value, source, fit_intercept)
-        if type(alpha) is not float:
+        theta = value
+        if not (
+            type(value) is ndarray and value.dtype is _FLOAT64 and value.shape == self._plain_shape
+        ):
+            theta = read_parameters(name, value, source, fit_intercept)
             check_per_column("alpha", alpha, name, theta.shape)
-        if theta is not value:
-            labels.with_parameters(name, value, source.shape[1])
+            if theta is not value:
+                labels.with_parameters(name, value, source.shape[1])
         factor = self._penalty_factor.values
         return source.evaluate(quantity, name, theta, fit_intercept, 0.0, alpha, factor)
 

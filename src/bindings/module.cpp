@@ -63,9 +63,9 @@ Output allocate(py::object& array, py::array::ShapeContainer shape) {
     return {fresh.mutable_data(), static_cast<size_t>(fresh.size())};
 }
 
-py::object evaluate_rows(py::handle rows, int wanted, py::handle w, bool ends_with_intercept,
+template <Quantity Wanted>
+py::object evaluate_rows(py::handle rows, py::handle w, bool ends_with_intercept,
                          py::handle intercept, py::handle alpha, py::handle penalty_factor) {
-    const auto quantity = static_cast<Quantity>(wanted);
     RowsView view(rows);
     Data& data = view.data();
     Model model{as_dense(w), as_per_column(alpha), as_per_column(intercept),
@@ -76,12 +76,12 @@ py::object evaluate_rows(py::handle rows, int wanted, py::handle w, bool ends_wi
     double one_loss = 0, weight = 0;
     py::object loss_object = py::none(), gradient_object = py::none();
     Output loss, gradient;
-    if (quantity != Quantity::hessian_product) {
+    if (Wanted != Quantity::hessian_product) {
         loss = like.ndim() == 1 ? Output(&one_loss, 1) : allocate(loss_object, {like.shape(1)});
     } else {
         data.y.reset();
     }
-    if (quantity != Quantity::loss) {
+    if (Wanted != Quantity::loss) {
         gradient = allocate(gradient_object, {like.shape(), like.shape() + like.ndim()});
         gradient = Output::row_major(gradient.data, like.shape(0), model.w.cols);
     }
@@ -165,13 +165,13 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
     module.attr("version") = RIDGELOSS_VERSION;
     module.attr("compiler") = RIDGELOSS_COMPILER;
     module.attr("instruction_set") = instruction_set();
-    module.attr("LOSS") = static_cast<int>(Quantity::loss);
-    module.attr("LOSS_AND_GRADIENT") = static_cast<int>(Quantity::loss_and_gradient);
-    module.attr("HESSIAN_PRODUCT") = static_cast<int>(Quantity::hessian_product);
     module.attr("Evaluation") = evaluation_type();
     register_errors(module);
 
-    module.def("evaluate", evaluate_rows);
+    // Not one function with a seventh argument, for which pybind11 would allocate in each call.
+    module.def("loss", evaluate_rows<Quantity::loss>);
+    module.def("loss_and_gradient", evaluate_rows<Quantity::loss_and_gradient>);
+    module.def("hessian_product", evaluate_rows<Quantity::hessian_product>);
     module.def("minimize", minimize_rows);
     module.def("compress", compress_rows);
     module.def("check_borrowed", check_borrowed);

@@ -7,20 +7,28 @@
 namespace ridgeloss::detail {
 namespace {
 
-/// The loss is off by about 1e-16 times its cancellation, and by more in long sums. The measure
-/// errs on the high side, so that a true 1,000 stays below this.
-double most_cancellation(const Matrix& x) {
-    constexpr size_t long_row = 1000;
+/// The loss is off by about 1e-16 times its cancellation. The measure errs on the high side, so
+/// that a true 1,000 stays below this.
+constexpr double most_cancellation = 2000;
+
+/// The mean length of a row, in lengths whose sums add nothing to that error; at least 1.
+double length_of_rows(const Matrix& x) {
+    constexpr size_t short_row = 500;
     const size_t numbers = numbers_in(x), n = shape_of(x).rows;
-    if (numbers / long_row <= n) return 2000;
-    return 2000 * std::sqrt(static_cast<double>(n * long_row) / static_cast<double>(numbers));
+    return numbers / short_row <= n
+               ? 1
+               : static_cast<double>(numbers) / static_cast<double>(n * short_row);
 }
 
-bool cancels(const Sums& sums, const Pass& pass, double limit) {
+bool cancels(const Sums& sums, const Pass& pass, const Matrix& x, double limit) {
     const double weight = rounded(sums.weight);
     if (!(weight > 0)) return false;  // the call fails
     const double per_row = 1 / weight, per_sampled = 1 / sums.sampled_weight;
     const bool shares_y = pass.y->cols == 1;
+    // Terms of one sign add up to y - b, and their errors can all go one way. Those that cancel
+    // each other keep their sums smaller. Both factors are squared.
+    const double length = length_of_rows(x), growth = length * length;
+    const double mixed_growth = length <= 2 ? 1 : std::sqrt(length / 2);
     bool found = false;
     for (size_t c = 0; c < sums.models.size(); ++c) {
         const ModelSums& model = sums.models.data()[c];
@@ -28,7 +36,8 @@ bool cancels(const Sums& sums, const Pass& pass, double limit) {
         const double y = sums.models.data()[shares_y ? 0 : c].y_squares * per_row;
         const double b = pass.intercepts.data[c] * pass.intercepts.data[c];
         // The square of a sum of three is at most this, and close to it for a good fit.
-        const double size = 2 * products + 4 * (y + b), most = limit * limit * per_row;
+        const double size = 2 * mixed_growth * products + 4 * growth * (y + b),
+                     most = limit * limit * per_row;
         found |= !(size <= most * rounded(model.squares)) && std::isfinite(model.squares.high);
     }
     return found || sums.sampled_weight == 0;
@@ -55,7 +64,7 @@ bool starts_by_cancelling(const Pass& pass, Worker& caller) {
     Pass probe = pass;
     probe.wants_gradient = false;
     probe.sampling = Sampling::of(*x);
-    return cancels(sum_all(probe, *x, caller), probe, 4 * most_cancellation(*x));
+    return cancels(sum_all(probe, *x, caller), probe, *x, 4 * most_cancellation);
 }
 
 }  // namespace
@@ -65,7 +74,7 @@ Sums sum_to_twelve_digits(Pass pass, Worker& caller) {
     if (pass.weight_scale == 1 && !starts_by_cancelling(pass, caller)) {
         pass.sampling = Sampling::of(pass.data.x);
         Sums sums = sum_all(pass, pass.data.x, caller);
-        if (!cancels(sums, pass, most_cancellation(pass.data.x))) return sums;
+        if (!cancels(sums, pass, pass.data.x, most_cancellation)) return sums;
     }
     Buffer intercepts;
     pass.intercepts = read_doubled(Vector(pass.intercepts.data, pass.w.cols), nullptr, intercepts);

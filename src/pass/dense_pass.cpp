@@ -14,16 +14,19 @@ public:
                   const Tiling& tiling, Worker& worker)
         : pass_(pass), x_(x), features_(features), w_(w), tiling_(tiling), worker_(worker) {}
 
-    void predict(Range rows, Range models, Panel predictions, const Sample& sample) {
+    void predict(Range rows, Range models, const Panel& predictions, const Sample& sample) {
         if (features_.size() == 0) clear(predictions);
         if (tiling_.prefetch && models.begin == 0) ahead_.next = start_of_next(x_, rows);
         const auto product = by_row() ? steps_.dots : steps_.combine;
         const Range sampled{std::max(rows.begin, sample.rows.begin),
                             std::min(rows.end, sample.rows.end)};
-        Write write = Write::replace;
+        // Field by field, as in set_slice.
+        Destination to{{predictions.data, predictions.stride, models.size(), predictions.low},
+                       Write::replace};
         for_slices(rows, models.size(), [&](size_t j) {
             const ConstPanel w = from(select(w_, models), j - features_.begin);
-            product(slice_, w, {predictions, std::exchange(write, Write::add)}, ahead_);
+            product(slice_, w, to, ahead_);
+            to.write = Write::add;
             if (sampled.begin >= sampled.end) return;
             const double* weights =
                 sample.weights ? sample.weights + (sampled.begin - sample.rows.begin) : nullptr;

@@ -77,8 +77,10 @@ void plan_blocks(Tiling& tiling, size_t n, size_t m, size_t k) {
         tiling.tile_rows = round_up(divide_up(n, round_up(divide_up(n, tiling.tile_rows), 2)), 32);
     }
     const size_t rows = std::max<size_t>(block_work / work_per_row(m, k), 128);
-    const size_t count = std::max<size_t>(n / rows / 2 * 2, 2);  // even, to share out evenly
-    tiling.block_rows = round_up(divide_up(n, count), tiling.tile_rows);
+    const size_t tiles = divide_up(n, tiling.tile_rows);
+    const size_t most = tiles / std::max<size_t>(rows / tiling.tile_rows, 1);
+    const size_t count = std::max<size_t>(most / 2 * 2, 2);  // even, to share out evenly
+    tiling.block_rows = divide_up(tiles, count) * tiling.tile_rows;
 }
 
 }  // namespace

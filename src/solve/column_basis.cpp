@@ -78,8 +78,7 @@ public:
         }
     }
 
-    [[nodiscard]] std::unique_ptr<TriangularInverse> invert(double penalty) const {
-        Worker& worker = problem_.worker;
+    [[nodiscard]] std::unique_ptr<TriangularInverse> invert(double penalty, Worker& worker) const {
         HouseholderFactor damped = *factor_;
         if (penalty > 0) {
             // The least penalty of z is z' M^-1 z, so its rows are those of the inverse of M's
@@ -206,7 +205,7 @@ private:
                 const Slopes slopes = problem_.pass(nulls, moments, {});
                 for (size_t d = 0; d < c.count; ++d)
                     gather(select(slopes.w.panel(), {d, d + 1}).data, z.data + d * z.stride);
-                inverse->solve(z, nullptr, energies.data());
+                inverse->solve(z, nullptr, energies.data(), problem_.worker);
                 for (size_t d = 0; d < c.count; ++d) {
                     const int exponent = std::ilogb(members_[dependents.begin + d].size);
                     for (size_t i = 0; i < rank_; ++i) {
@@ -259,12 +258,13 @@ public:
         contraction = std::min(factor_error(basis.rank(), 0x1p-52) * amplification, 0.5);
     }
 
-    void solve(Panel columns, const double* enough, double* energies) const override {
+    void solve(Panel columns, const double* enough, double* energies,
+               Worker& worker) const override {
         OwnedPanel all(columns.count, padded(basis_.rank()), Precision::plain);
         const Panel z = all.panel();
         for (size_t c = 0; c < z.count; ++c)
             basis_.gather(columns.data + c * columns.stride, z.data + c * z.stride);
-        of_z_->solve(z, enough, energies);
+        of_z_->solve(z, enough, energies, worker);
         for (size_t c = 0; c < z.count; ++c)
             basis_.spread(z.data + c * z.stride, columns.data + c * columns.stride);
     }
@@ -282,13 +282,14 @@ std::optional<Route> by_basis(const Problem& problem, const Numbers& shifts) {
         if (!std::isfinite(norm)) return std::nullopt;
     }
     const auto basis = std::make_shared<const Basis>(problem, centred);
-    const auto invert = [basis](double penalty) -> std::unique_ptr<Inverse> {
-        auto of_z = basis->invert(penalty);
+    const auto invert = [basis](double penalty, Worker& worker) -> std::unique_ptr<Inverse> {
+        auto of_z = basis->invert(penalty, worker);
         if (!of_z) return nullptr;
         return std::make_unique<BasisInverse>(*basis, std::move(of_z));
     };
-    return Route{std::move(centred.moments), invert, column_side(problem),
-                 basis->rank() * basis->rank(), /*is_last=*/true};
+    return Route{std::move(centred.moments), invert,
+                 column_side(problem),       basis->rank() * basis->rank(),
+                 /*is_factor=*/true,         /*is_last=*/true};
 }
 
 }  // namespace ridgeloss::detail

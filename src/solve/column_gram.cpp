@@ -27,7 +27,7 @@ Route make_route(const Problem& problem, Moments moments, CentredGram centred,
     }
     const auto invert = [&problem, m, rounding, noise, norms = moments.norms,
                          gram = std::make_shared<CentredGram>(std::move(centred))](
-                            double penalty) -> std::unique_ptr<Inverse> {
+                            double penalty, Worker& worker) -> std::unique_ptr<Inverse> {
         Numbers roots(m), floors(m);
         for (size_t j = 0; j < m; ++j) {
             roots[j] = std::sqrt(penalty) * std::sqrt(problem.factor(j));
@@ -36,7 +36,7 @@ Route make_route(const Problem& problem, Moments moments, CentredGram centred,
             const bool is_held = rounding[j] * (norms[j] / roots[j] + 1) <= 1e-6 * roots[j];
             floors[j] = 1.5 * (noise[j] + (is_held ? 0 : roots[j]));
         }
-        auto inverse = TriangularInverse::of_gram(gram->lower, gram->scales, roots, problem.worker);
+        auto inverse = TriangularInverse::of_gram(gram->lower, gram->scales, roots, worker);
         if (!inverse) return nullptr;
         const auto [of_unit, of_floors] = inverse->estimate_norms(floors);
         inverse->contraction = factor_error(m, gram->epsilon) * of_unit;

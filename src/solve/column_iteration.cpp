@@ -69,7 +69,7 @@ private:
                                  {{out.data(), 0, 1}, Write::replace}, none);
         for (size_t c = 0; c < direct_.size(); ++c) out[c] = (own ? own[c] : 0) - out[c];
         double energy = 0;
-        corner_->solve({out.data(), out.size(), 1}, nullptr, &energy);
+        corner_->solve({out.data(), out.size(), 1}, nullptr, &energy, problem_.worker);
         return energy;
     }
 
@@ -120,12 +120,13 @@ private:
 
 std::optional<Route> by_column_iteration(const Problem& problem, const Moments& moments,
                                          size_t budget) {
-    const auto invert = [&problem, &moments, budget](double penalty) -> std::unique_ptr<Inverse> {
+    const auto invert = [&problem, &moments, budget](
+                            double penalty, Worker& /*worker*/) -> std::unique_ptr<Inverse> {
         auto inverse = std::make_unique<ColumnIteration>(problem, moments, penalty, budget);
         if (!inverse->eliminate()) return nullptr;
         return inverse;
     };
-    return Route{moments, invert, column_side(problem), 4 * problem.m};
+    return Route{moments, invert, column_side(problem), 4 * problem.m, /*is_factor=*/false};
 }
 
 }  // namespace ridgeloss::detail

@@ -9,7 +9,8 @@ ConjugateGradients::ConjugateGradients(size_t size, size_t budget, Worker& worke
     tolerance = 5e-11;
 }
 
-void ConjugateGradients::solve(Panel columns, const double* enough, double* energies) const {
+void ConjugateGradients::solve(Panel columns, const double* enough, double* energies,
+                               Worker& /*worker*/) const {
     for (size_t c = 0; c < columns.count; ++c) {
         energies[c] = solve_one(columns.data + c * columns.stride, enough[c]);
     }

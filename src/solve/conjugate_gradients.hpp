@@ -8,7 +8,8 @@ namespace ridgeloss::detail {
 /// follows from its penalties. A small remainder alone would prove nothing.
 class ConjugateGradients : public Inverse {
 public:
-    void solve(Panel columns, const double* enough, double* energies) const override;
+    void solve(Panel columns, const double* enough, double* energies,
+               Worker& worker) const override;
 
 protected:
     ConjugateGradients(size_t size, size_t budget, Worker& worker);

@@ -82,8 +82,9 @@ double Problem::noise(const Moments& moments, size_t feature) const {
 
 Slopes Problem::pass(const Theta& theta, const Moments& moments, const PassRequest& request) const {
     const size_t count = theta.models.size();
-    Slopes slopes{{request.wants_slopes ? count : 0, padded(m), request.precision},
-                  std::vector<Doubled>(count)};
+    Slopes slopes{
+        {request.wants_slopes && request.centres ? count : 0, padded(m), request.precision},
+        std::vector<Doubled>(count)};
     Data source = data;
     if (request.is_back_projection) source.sample_weight.reset();
 
@@ -106,13 +107,17 @@ Slopes Problem::pass(const Theta& theta, const Moments& moments, const PassReque
         pass.w_lows = &w_lows;
         pass.residuals = request.residuals ? &residuals : nullptr;
         pass.is_w_zero = request.is_back_projection || request.has_zero_w;
-        const Sums sums = sum_all(pass, data.x, worker);
+        Sums sums = sum_all(pass, data.x, worker);
+        if (!request.centres) {
+            slopes.w = std::move(sums.gradient);
+            return;
+        }
 
         for (size_t c = 0; c < (request.wants_slopes ? models.size() : 0); ++c) {
             const Doubled total = sums.models.data()[c].residuals;
             slopes.intercepts[models.begin + c] = total;
             const Panel out = select(slopes.w.panel(), {models.begin + c, models.begin + c + 1});
-            const ConstPanel sum = select(sums.gradient.panel(), {c, c + 1});
+            const ConstPanel sum = as_const(select(sums.gradient.panel(), {c, c + 1}));
             if (request.precision == Precision::plain) {
                 const double ones = rounded(total);
                 for (size_t j = 0; j < m; ++j)

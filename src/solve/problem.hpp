@@ -51,6 +51,7 @@ struct PassRequest {
     const Panel* residuals = nullptr;  ///< gets them, times their weights
     /// Back-projects -y itself, with no weights, and ignores Theta's values.
     bool is_back_projection = false;
+    bool centres = true;      ///< false leaves the slopes of a single model as they are summed
     bool has_zero_w = false;  ///< which saves reading X
 };
 

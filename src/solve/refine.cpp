@@ -8,7 +8,7 @@ namespace {
 /// Consecutive models that share a penalty.
 struct Group {
     Range models;
-    std::unique_ptr<Inverse> inverse;
+    const Inverse* inverse;
 };
 
 class Refinement {
@@ -47,8 +47,8 @@ public:
             for (const Group& group : groups_) {
                 const Range own{group.models.begin - theta_.models.begin,
                                 group.models.end - theta_.models.begin};
-                group.inverse->solve(select(columns, own), &enough[own.begin],
-                                     &energies[own.begin]);
+                group.inverse->solve(select(columns, own), &enough[own.begin], &energies[own.begin],
+                                     problem_.worker);
             }
             side->correct(theta_, as_const(columns));
 
@@ -170,37 +170,38 @@ void refine(const Problem& problem, const Route& route, Solution& solution) {
     const size_t most_groups = std::max<size_t>(room / (route.inverse_size + 1), 1);
     const size_t most_models = std::clamp<size_t>(room / 4 / (problem.m + 1), 1, 1024);
 
-    std::vector<Group> groups;
-    const auto flush = [&] {
-        if (!groups.empty()) Refinement(problem, route, groups).run(solution);
-        groups.clear();
-    };
-    for (size_t c = 0; c < problem.k;) {
-        Range same{c, c + 1};
-        while (same.end < problem.k && problem.penalty(same.end) == problem.penalty(c) &&
-               solution.is_done[same.end] == solution.is_done[c]) {
-            ++same.end;
+    std::vector<Range> open;  // runs of models with the same penalty
+    for (size_t c = 0; c < problem.k; ++c) {
+        if (solution.is_done[c]) continue;
+        if (open.empty() || open.back().end != c || problem.penalty(c - 1) != problem.penalty(c)) {
+            open.push_back({c, c});
         }
-        c = same.end;
-        const bool is_full =
-            !groups.empty() &&
-            (groups.size() == most_groups || same.end - groups.front().models.begin > most_models);
-        if (is_full) flush();
-        auto inverse =
-            solution.is_done[same.begin] ? nullptr : route.invert(problem.penalty(same.begin));
-        if (!inverse) {
-            flush();
-            continue;
-        }
-        groups.push_back({same, std::move(inverse)});
-        if (same.size() <= most_models) continue;
-        for_pieces(same, most_models, [&](Range models) {
-            groups.front().models = models;
-            Refinement(problem, route, groups).run(solution);
-        });
-        groups.clear();
+        ++open.back().end;
     }
-    flush();
+    for_pieces({0, open.size()}, most_groups, [&](Range batch) {
+        std::vector<std::unique_ptr<Inverse>> inverses(batch.size());
+        const size_t work = route.is_factor ? 16 * route.inverse_size * batch.size() : 0;
+        for_blocks({batch.size(), work}, problem.worker, [&](size_t i, Worker& worker) {
+            inverses[i] = route.invert(problem.penalty(open[batch.begin + i].begin), worker);
+        });
+
+        std::vector<Group> groups;
+        const auto flush = [&] {
+            if (!groups.empty()) Refinement(problem, route, groups).run(solution);
+            groups.clear();
+        };
+        for (size_t i = 0; i < batch.size(); ++i) {
+            if (!inverses[i]) continue;
+            for_pieces(open[batch.begin + i], most_models, [&](Range models) {
+                if (!groups.empty() && (groups.back().models.end != models.begin ||
+                                        models.end - groups.front().models.begin > most_models)) {
+                    flush();
+                }
+                groups.push_back({models, inverses[i].get()});
+            });
+        }
+        flush();
+    });
 }
 
 }  // namespace ridgeloss::detail

@@ -22,7 +22,8 @@ public:
 
     /// Turns remainders into corrections, and writes their energies, or bounds on them. It need not
     /// correct what is within `enough`.
-    virtual void solve(Panel columns, const double* enough, double* energies) const = 0;
+    virtual void solve(Panel columns, const double* enough, double* energies,
+                       Worker& worker) const = 0;
 
     double contraction = 1;    ///< the share of the energy that a correction may leave
     double amplification = 1;  ///< the error in the weights of unit-norm columns, per energy
@@ -50,11 +51,12 @@ public:
 struct Route {
     Moments moments;
     /// Null where this route is not good enough for the penalty.
-    std::function<std::unique_ptr<Inverse>(double penalty)> invert;
+    std::function<std::unique_ptr<Inverse>(double penalty, Worker& worker)> invert;
     std::function<std::unique_ptr<Side>(const Route& route, Range models, double unit,
                                         Precision precision)>
         make_side;
     size_t inverse_size = 0;  ///< in numbers
+    bool is_factor = true;    ///< its inverses take no pass, so several can be made at once
     bool is_last = false;     ///< beyond its reach, the best loss has to do
 };
 

@@ -85,9 +85,9 @@ std::optional<Route> by_row_gram(const Problem& problem, Summed how, const Momen
     const double sums = how == Summed::single ? 0x1p-24 : how == Summed::dense ? 0x1p-53 : 0x1p-48;
     const double error = factor_error(n, sums * project_gram(*gram, *space));
 
-    const auto invert = [space, gram, error, n](double penalty) {
-        auto inverse = TriangularInverse::of_gram(
-            *gram, Numbers(n, 1), Numbers(n, std::sqrt(penalty)), space->problem.worker);
+    const auto invert = [space, gram, error, n](double penalty, Worker& worker) {
+        auto inverse = TriangularInverse::of_gram(*gram, Numbers(n, 1),
+                                                  Numbers(n, std::sqrt(penalty)), worker);
         return accept(std::move(inverse), *space, penalty, /*is_known_clear=*/false,
                       [&](double condition) { return error * condition; });
     };
@@ -123,17 +123,17 @@ std::optional<Route> by_row_qr(const Problem& problem, const Moments& moments) {
         kernels().scale(free.data + c * free.stride, n, space->largest_size);
     if (free.count > 0) absorb(as_const(free));
 
-    const auto complete = [space, n](const HouseholderFactor& r, double penalty, bool is_clear) {
+    const auto complete = [space, n](const HouseholderFactor& r, double penalty, bool is_clear,
+                                     Worker& own) {
         return accept(
-            TriangularInverse::of_qr(r, space->problem.worker), *space, penalty, is_clear,
+            TriangularInverse::of_qr(r, own), *space, penalty, is_clear,
             [&](double condition) { return factor_error(n, 0x1p-52) * std::sqrt(condition); });
     };
-    const bool is_clear = complete(*factor, 0, false) != nullptr;
-    const auto invert = [space, factor, n, complete, is_clear](double penalty) {
+    const bool is_clear = complete(*factor, 0, false, worker) != nullptr;
+    const auto invert = [space, factor, n, complete, is_clear](double penalty, Worker& own) {
         HouseholderFactor damped = *factor;
-        if (penalty > 0)
-            damped.absorb_diagonal(Numbers(n, std::sqrt(penalty)).data(), space->problem.worker);
-        return complete(damped, penalty, is_clear);
+        if (penalty > 0) damped.absorb_diagonal(Numbers(n, std::sqrt(penalty)).data(), own);
+        return complete(damped, penalty, is_clear, own);
     };
     return make_row_route(space, invert, n * n);
 }

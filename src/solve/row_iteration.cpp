@@ -26,13 +26,11 @@ private:
         const Problem& problem = space_.problem;
         product = v;
         const Panel column{product.data(), problem.n, 1};
+        // Neither product is centred, since the projections before and after do the same.
         const Slopes sums = space_.back_project(column, theta_, Precision::plain);
-        double *w = theta_.w.panel().data, intercept = 0;
-        for (size_t j = 0; j < problem.m; ++j) {
-            w[j] = sums.w.panel().data[j] * space_.inverse_factors[j];
-            intercept -= space_.moments.means[j].high * w[j];
-        }
-        *theta_.intercepts.panel().data = intercept;
+        double* w = theta_.w.panel().data;
+        const double *from = sums.w.panel().data, *factors = space_.inverse_factors.data();
+        for (size_t j = 0; j < problem.m; ++j) w[j] = from[j] * factors[j];
         static_cast<void>(
             problem.pass(theta_, space_.moments, {nullptr, Precision::plain, 1, false, &column}));
         space_.unweight(product.data());
@@ -77,11 +75,13 @@ std::optional<Route> by_row_iteration(const Problem& problem, const Moments& mom
     const auto space = make_space(problem, moments);
     if (!space) return std::nullopt;
     const auto invert = [space, budget, diagonal = row_diagonal(*space)](
-                            double penalty) -> std::unique_ptr<Inverse> {
+                            double penalty, Worker& /*worker*/) -> std::unique_ptr<Inverse> {
         if (!(penalty > 0)) return nullptr;
         return std::make_unique<RowIteration>(*space, diagonal, penalty, budget);
     };
-    return make_row_route(space, invert, 4 * (problem.m + problem.n));
+    Route route = make_row_route(space, invert, 4 * (problem.m + problem.n));
+    route.is_factor = false;
+    return route;
 }
 
 }  // namespace ridgeloss::detail

@@ -76,7 +76,8 @@ public:
             v[i] = factors.roots[i] > 0 ? v[i] / factors.roots[i] : 0;
     }
 
-    /// A' a, for the centred columns. `multipliers` become the weighted ones, negated.
+    /// A' a; in doubled precision, for the centred columns. `multipliers` become the weighted ones,
+    /// negated.
     [[nodiscard]] Slopes back_project(Panel multipliers, const Theta& shape,
                                       Precision precision) const {
         for (size_t c = 0; c < multipliers.count; ++c) {
@@ -86,6 +87,7 @@ public:
         const Dense y = as_dense(as_const(multipliers), problem.n);
         PassRequest request{&y, precision};
         request.is_back_projection = true;
+        request.centres = precision == Precision::doubled;
         return problem.pass(shape, moments, request);
     }
 

@@ -33,7 +33,7 @@ std::unique_ptr<TriangularInverse> TriangularInverse::of_gram(const Triangle& gr
         helper.progress(64 * order);
     });
     if (!lower.factor(worker)) return nullptr;
-    return std::make_unique<TriangularInverse>(std::move(lower), std::move(inverse_norms), worker);
+    return std::make_unique<TriangularInverse>(std::move(lower), std::move(inverse_norms));
 }
 
 std::unique_ptr<TriangularInverse> TriangularInverse::of_qr(const HouseholderFactor& r,
@@ -49,12 +49,13 @@ std::unique_ptr<TriangularInverse> TriangularInverse::of_qr(const HouseholderFac
         for (size_t i = 0; i <= j; ++i) lower.at(j, i) = length > 0 ? column[i] / length : i == j;
         worker.progress(16 * j);
     }
-    return std::make_unique<TriangularInverse>(std::move(lower), std::move(inverse_norms), worker);
+    return std::make_unique<TriangularInverse>(std::move(lower), std::move(inverse_norms));
 }
 
-void TriangularInverse::solve(Panel columns, const double* /*enough*/, double* energies) const {
+void TriangularInverse::solve(Panel columns, const double* /*enough*/, double* energies,
+                              Worker& worker) const {
     const size_t order = lower_.order(), step = 8 * combine_models;
-    const auto solve_block = [&](size_t block, Worker& worker) {
+    const auto solve_block = [&](size_t block, Worker& helper) {
         const Range own = Range{0, columns.count}.piece(block, step);
         const auto scale = [&](size_t c) {
             kernels().multiply(columns.data + c * columns.stride, order, inverse_norms_.data());
@@ -65,9 +66,9 @@ void TriangularInverse::solve(Panel columns, const double* /*enough*/, double* e
             energies[c] = norm(columns.data + c * columns.stride, order);
         lower_.solve_upper(select(columns, own));
         for (size_t c = own.begin; c < own.end; ++c) scale(c);
-        worker.progress(order * order * own.size());
+        helper.progress(order * order * own.size());
     };
-    for_blocks({divide_up(columns.count, step), order * order * columns.count}, worker_,
+    for_blocks({divide_up(columns.count, step), order * order * columns.count}, worker,
                solve_block);
 }
 

@@ -10,8 +10,8 @@ namespace ridgeloss::detail {
 class TriangularInverse final : public Inverse {
 public:
     /// `inverse_norms` is 1 / D, with zeros for the unknowns that stay zero.
-    TriangularInverse(Triangle lower, Numbers inverse_norms, Worker& worker)
-        : lower_(std::move(lower)), inverse_norms_(std::move(inverse_norms)), worker_(worker) {}
+    TriangularInverse(Triangle lower, Numbers inverse_norms)
+        : lower_(std::move(lower)), inverse_norms_(std::move(inverse_norms)) {}
 
     /// By Cholesky's method, of diag(scales) gram diag(scales) + diag(roots)^2, without the
     /// unknowns whose scale is 0. Null if it fails.
@@ -20,7 +20,8 @@ public:
     /// Of R'R. Null if R is singular, but for columns of zeros, whose unknowns stay zero.
     static std::unique_ptr<TriangularInverse> of_qr(const HouseholderFactor& r, Worker& worker);
 
-    void solve(Panel columns, const double* enough, double* energies) const override;
+    void solve(Panel columns, const double* enough, double* energies,
+               Worker& worker) const override;
 
     struct Norms {
         double of_unit;    ///< of the inverse of L L'
@@ -32,7 +33,6 @@ public:
 private:
     Triangle lower_;
     Numbers inverse_norms_;
-    Worker& worker_;
 };
 
 /// The relative error of a factor of this order, whose sums were rounded to `epsilon`.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ridgeloss._core import LOSS
+from ridgeloss import _core
 from ridgeloss._inputs.folds import consecutive_cuts, group_rows
 from ridgeloss._inputs.labels import NO_LABELS
 from ridgeloss._solvers.grid import Grid
@@ -125,7 +125,9 @@ def errors_by_refitting(rows: MemoryRows, grid: Grid, folds: Any) -> Floats:
 
 
 def _mean_squares(rows: LocalRows, theta: Floats, grid: Grid) -> Floats:
-    loss: Floats = rows.evaluate(LOSS, "theta", theta, grid.fit_intercept, 0.0, 0.0, None).loss
+    loss: Floats = rows.evaluate(
+        _core.loss, "theta", theta, grid.fit_intercept, 0.0, 0.0, None
+    ).loss
     return loss
 
 

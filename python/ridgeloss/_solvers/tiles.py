@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ridgeloss._core import LOSS
+from ridgeloss import _core
 from ridgeloss._errors import check_values
 from ridgeloss._inputs.arguments import own_targets
 from ridgeloss._inputs.integers import exact_dtype
@@ -85,7 +85,7 @@ def check_rows(rows: MemoryRows) -> None:
     zeros = np.zeros((rows.shape[1], *rows.y_shape[1:]))
     unweighted = MemoryRows(rows.X, rows.y, None, rows.labels)
     if rows.shape[0] > 0:
-        unweighted.evaluate(LOSS, "w", zeros, False, 0.0, 0.0, None)
+        unweighted.evaluate(_core.loss, "w", zeros, False, 0.0, 0.0, None)
 
 
 def as_scipy(rows: MemoryRows) -> Any:

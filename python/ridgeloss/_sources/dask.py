@@ -54,7 +54,7 @@ class DaskRows:
 
     def evaluate(
         self,
-        quantity: int,
+        quantity: "_core.Quantity",
         name: str,
         w: Array,
         ends_with_intercept: bool,

@@ -25,7 +25,7 @@ class LocalRows:
 
     def evaluate(
         self,
-        quantity: int,
+        quantity: "_core.Quantity",
         name: str,
         w: Array,
         ends_with_intercept: bool,
@@ -34,9 +34,7 @@ class LocalRows:
         penalty_factor: Array | None,
     ) -> _core.Evaluation:
         try:
-            return _core.evaluate(
-                self, quantity, w, ends_with_intercept, intercept, alpha, penalty_factor
-            )
+            return quantity(self, w, ends_with_intercept, intercept, alpha, penalty_factor)
         except _core.BadValue as error:
             check_model(name, w, intercept, alpha, penalty_factor)
             raise self.in_callers_terms(error) from None

@@ -2,6 +2,7 @@
 
 from typing import Any, Protocol
 
+from ridgeloss import _core
 from ridgeloss._inputs.arguments import Shaped
 from ridgeloss._inputs.labels import Labels
 from ridgeloss._sources.compressed import CompressedRows
@@ -26,7 +27,7 @@ class Source(Shaped, Protocol):
 
     def evaluate(
         self,
-        quantity: int,
+        quantity: "_core.Quantity",
         name: str,
         w: Array,
         ends_with_intercept: bool,
@@ -34,7 +35,7 @@ class Source(Shaped, Protocol):
         alpha: PerColumn,
         penalty_factor: Array | None,
     ) -> Evaluation:
-        """As `_core.evaluate`. Errors call `w` by `name`."""
+        """Call the quantity on the rows. Errors call `w` by `name`."""
 
     def minimize(
         self, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None
