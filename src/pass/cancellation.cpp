@@ -13,7 +13,7 @@ constexpr double most_cancellation = 2000;
 
 /// The mean length of a row, in lengths whose sums add nothing to that error; at least 1.
 double length_of_rows(const Matrix& x) {
-    constexpr size_t short_row = 500;
+    constexpr size_t short_row = 125;  // for vectors of two lanes, which make the longest sums
     const size_t numbers = numbers_in(x), n = shape_of(x).rows;
     return numbers / short_row <= n
                ? 1
@@ -28,7 +28,7 @@ bool cancels(const Sums& sums, const Pass& pass, const Matrix& x, double limit) 
     // Terms of one sign add up to y - b, and their errors can all go one way. Those that cancel
     // each other keep their sums smaller. Both factors are squared.
     const double length = length_of_rows(x), growth = length * length;
-    const double mixed_growth = length <= 2 ? 1 : std::sqrt(length / 2);
+    const double mixed_growth = length <= 8 ? 1 : std::sqrt(length / 8);
     bool found = false;
     for (size_t c = 0; c < sums.models.size(); ++c) {
         const ModelSums& model = sums.models.data()[c];
