@@ -56,7 +56,8 @@ std::optional<Doubled> compress_by_gram(const Rows& rows, Panel out, Worker& wor
     for (size_t j = 0; j < order + k; ++j) {
         const size_t own = j == 0 ? m : j - 1;
         norms[j] = std::sqrt(j < order ? gram.lower.at(own, own) : gram.y_squares[j - order]);
-        if (!(norms[j] > 0x1p-400 && norms[j] < 0x1p400)) return std::nullopt;
+        const bool is_in_range = norms[j] > 0x1p-400 && norms[j] < 0x1p400;  // which NaN is not
+        if (!is_in_range) return std::nullopt;
         inverse_norms[j] = 1 / norms[j];
     }
     if (!factor_gram(gram, inverse_norms, least_eigenvalue, left, worker)) return std::nullopt;

@@ -105,7 +105,8 @@ py::object minimize_rows(py::handle rows, py::handle alpha, bool fit_intercept,
     const Objective objective{as_per_column(alpha), fit_intercept,
                               as_optional_vector(penalty_factor)};
     const size_t m = std::visit([](auto& x) { return x.cols; }, data.x);
-    const size_t k = objective.alpha.each ? objective.alpha.each->size : data.y->cols;
+    const size_t targets = data.y ? data.y->cols : 1;
+    const size_t k = objective.alpha.each ? objective.alpha.each->size : targets;
     py::object theta;
     const Output out = allocate(theta, {m + fit_intercept, k});
     const auto call = [&](const Execution& execution) {

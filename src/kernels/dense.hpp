@@ -39,6 +39,7 @@ RIDGELOSS_INLINE void with_source(const DenseSlice& lines, Use use) {
 /// Only doubles at a fixed stride get register blocks of several models. That is what a tile is
 /// packed into when there are many, and it keeps the code small.
 template <Precision P, class Source>
+// NOLINTNEXTLINE(modernize-avoid-c-style-cast): the cast is Clang's own, where it substitutes P
 constexpr bool takes_blocks = P == Precision::plain && std::is_same_v<Source, Strided<double>>;
 
 template <class Source>

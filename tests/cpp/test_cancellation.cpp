@@ -35,6 +35,7 @@ void check_in_every_layout(const Problem& p, const std::vector<T>& by_row) {
     std::vector<T> by_column(n * m);
     for (size_t e = 0; e < n * m; ++e) by_column[e % m * n + e / m] = by_row[e];
     std::vector<rl::Vector> table;
+    table.reserve(m);
     for (size_t j = 0; j < m; ++j) table.emplace_back(&by_column[j * n], n);
     struct {
         std::vector<T> values;
