@@ -56,6 +56,7 @@ add_library(
   src/solve/refine.cpp
   src/solve/row_factors.cpp
   src/solve/row_iteration.cpp
+  src/solve/row_preconditioner.cpp
   src/solve/row_side.cpp
   src/solve/strategy.cpp
   src/solve/triangular.cpp

@@ -167,10 +167,10 @@ struct Steps {
     void (*combine)(const DenseSlice& x, const ConstPanel& coefficients, const Destination& to,
                     Prefetch& ahead);
 
-    /// dots and combine on interleaved panels, whose columns hold all models of one row or feature.
-    /// Their stride is 1 or a multiple of max_lanes. They add to `out`, and return false at an
-    /// index that is out of range. In plain precision, `squares` may ask for the sum of the squares
-    /// of all terms, which is added for each model.
+    /// dots and combine on interleaved panels, whose columns hold all models of one row or feature:
+    /// 1 or a multiple of max_lanes, and then any low parts. They add to `out`, and return false at
+    /// an index that is out of range. In plain precision, `squares` may ask for the sum of the
+    /// squares of all terms, which is added for each model.
     bool (*sparse_dots)(const SparseSlice& x, const ConstPanel& vectors, const Panel& out);
     bool (*sparse_combine)(const SparseSlice& x, const ConstPanel& coefficients, const Panel& out,
                            double* squares);
@@ -214,8 +214,8 @@ struct Kernels {
     void (*scale)(double* values, size_t size, double factor);
     void (*multiply)(double* values, size_t size, const double* factors);
     void (*add)(double* values, size_t size, const double* terms);
-    /// The low parts of both follow their high parts.
-    void (*add_doubled)(double* values, size_t size, const double* terms);
+    /// In both, runs of `low` high parts alternate with runs of their low parts.
+    void (*add_doubled)(double* values, size_t size, const double* terms, size_t low);
 
     /// Converts to double. Writes exactly `values.size` numbers.
     void (*widen)(const Vector& values, double* out);

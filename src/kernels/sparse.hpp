@@ -14,6 +14,7 @@ namespace ridgeloss::detail {
 namespace {
 
 constexpr size_t entry_group = 8;  // entries between two prefetches: a cache line of values
+constexpr size_t lookahead = 256;  // entries
 
 template <class Index>
 struct Entries {
@@ -143,34 +144,62 @@ RIDGELOSS_INLINE bool walk(const SparseSlice& x, Entries<Index> all, size_t shor
     return is_short ? walk_flat(x, all, fetch, product) : walk_lines(x, all, fetch, product);
 }
 
+/// The doubles of one Number, which lie side by side, so that an entry touches one cache line.
+template <Precision P>
+constexpr size_t parts = P == Precision::doubled ? 2 : 1;
+
+/// Whether to fetch the Numbers that later entries will index: they miss L2, and there are some.
+template <Precision P>
+RIDGELOSS_INLINE bool looks_ahead(const SparseSlice& x) {
+    return x.index_limit * parts<P> > size_t{1} << 17 &&
+           x.bounds[x.count] + lookahead + entry_group <= x.stored_indices;
+}
+
 template <Precision P, class Index>
-RIDGELOSS_FLATTEN bool dots_of_one(const SparseSlice& x, Entries<Index> all, ConstPanel vector,
-                                   Panel out) {
-    const auto fetch = [=](size_t e) { all.fetch_after(e); };
-    // Walked flat, a line's additions wait for each other in memory, so it has to be very short.
-    return walk<P>(x, all, 5, fetch, [=](size_t l, auto entries) {
+RIDGELOSS_INLINE auto fetcher_of(const double* numbers, Entries<Index> all) {
+    return [=](size_t e) {
+        all.fetch_after(e);
+        RIDGELOSS_UNROLL
+        for (size_t i = 0; i < entry_group; ++i) {
+            prefetch_beyond(numbers, all.indices[e + lookahead + i] * parts<P> * sizeof(double));
+        }
+    };
+}
+
+template <Precision P, class Index>
+RIDGELOSS_FLATTEN bool dots_of_one(const SparseSlice& x, Entries<Index> all, const double* vector,
+                                   double* out) {
+    const auto product = [=](size_t l, auto entries) {
         using Number = NumberOf<P, double>;
         constexpr size_t ways = P == Precision::plain ? 4 : 1;
         Number total[ways] = {};
         // Adding to -0.0 costs nothing.
         if constexpr (ways > 1) total[0] = total[1] = total[2] = total[3] = -0.0;
         const bool is_good = entries([&](size_t way, double value, size_t index) {
-            add_product(total[way % ways], value, number_at<P>(vector.data + index, vector.low));
+            add_product(total[way % ways], value, number_at<P>(vector + index * parts<P>, 1));
         });
         if constexpr (ways > 1) total[0] = (total[0] + total[1]) + (total[2] + total[3]);
-        store_number(out.data + l, out.low, number_at<P>(out.data + l, out.low) + total[0]);
+        double* place = out + l * parts<P>;
+        store_number(place, 1, number_at<P>(place, 1) + total[0]);
         return is_good;
-    });
+    };
+    // Plain loads overlap by themselves, but doubled arithmetic leaves room for only a few.
+    if constexpr (P == Precision::doubled) {
+        if (looks_ahead<P>(x)) return walk_lines(x, all, fetcher_of<P>(vector, all), product);
+    }
+    // Walked flat, a line's additions wait for each other in memory, so it has to be very short.
+    return walk<P>(x, all, 5, [=](size_t e) { all.fetch_after(e); }, product);
 }
 
 template <Precision P, bool SumsSquares, class Index>
 RIDGELOSS_FLATTEN bool combine_of_one(const SparseSlice& x, Entries<Index> all,
-                                      ConstPanel coefficients, Panel out, double* squares) {
+                                      const double* coefficients, double* out, double* squares) {
     double sums[4] = {};
     const auto product = [&, coefficients, out](size_t l, auto entries) {
-        const auto factor = number_at<P>(coefficients.data + l, coefficients.low);
+        const auto factor = number_at<P>(coefficients + l * parts<P>, 1);
         return entries([&](size_t way, double value, size_t index) {
-            auto total = number_at<P>(out.data + index, out.low);
+            double* place = out + index * parts<P>;
+            auto total = number_at<P>(place, 1);
             if constexpr (SumsSquares) {
                 const double term = value * factor;
                 total += term;
@@ -178,27 +207,18 @@ RIDGELOSS_FLATTEN bool combine_of_one(const SparseSlice& x, Entries<Index> all,
             } else {
                 add_product(total, value, factor);
             }
-            store_number(out.data + index, out.low, total);
+            store_number(place, 1, total);
         });
     };
     const auto finish = [&](bool is_good) {
         if (SumsSquares) *squares += (sums[0] + sums[1]) + (sums[2] + sums[3]);
         return is_good;
     };
-    constexpr size_t lookahead = 256, in_l2 = size_t{1} << 17;
-    if (all.limit <= in_l2 || x.bounds[x.count] + lookahead + entry_group > x.stored_indices) {
+    if (!looks_ahead<P>(x)) {
         return finish(walk<P>(x, all, 16, [=](size_t e) { all.fetch_after(e); }, product));
     }
     // Unlike loads, stores that miss L2 do not overlap well without help.
-    const auto fetch = [=](size_t e) {
-        all.fetch_after(e);
-        RIDGELOSS_UNROLL
-        for (size_t i = 0; i < entry_group; ++i) {
-            const size_t bytes = all.indices[e + lookahead + i] * sizeof(double);
-            prefetch_beyond(out.data, bytes);
-            if (P == Precision::doubled) prefetch_beyond(out.data + out.low, bytes);
-        }
-    };
+    const auto fetch = fetcher_of<P>(out, all);
     const bool is_short = x.bounds[x.count] < 64 * x.count;
     return finish(is_short ? walk_flat(x, all, fetch, product)
                            : walk_lines(x, all, fetch, product));
@@ -209,21 +229,21 @@ template <Precision P, bool IsDots, class Index>
 RIDGELOSS_FLATTEN bool product_of_many(const SparseSlice& x, Entries<Index> all, ConstPanel in,
                                        Panel out) {
     constexpr size_t vectors = max_lanes / lanes;
-    const size_t width = out.stride;
+    const size_t stride = out.stride, width = stride / parts<P>;
     const auto fetch = [=](size_t e) { all.fetch_after(e); };
     return walk_lines(x, all, fetch, [=](size_t l, auto entries) {
         for (size_t c = 0; c < width; c += max_lanes) {
             NumberOf<P, Vec> line[vectors];
             RIDGELOSS_UNROLL
             for (size_t v = 0; v < vectors; ++v) {
-                const size_t at = l * width + c + v * lanes;
+                const size_t at = l * stride + c + v * lanes;
                 line[v] =
                     load_number<P>((IsDots ? out.data : in.data) + at, IsDots ? out.low : in.low);
             }
             const bool is_good = entries([&](size_t, double value, size_t index) {
                 RIDGELOSS_UNROLL
                 for (size_t v = 0; v < vectors; ++v) {
-                    const size_t at = index * width + c + v * lanes;
+                    const size_t at = index * stride + c + v * lanes;
                     if constexpr (IsDots) {
                         add_product(line[v], splat(value), load_number<P>(in.data + at, in.low));
                     } else {
@@ -237,7 +257,7 @@ RIDGELOSS_FLATTEN bool product_of_many(const SparseSlice& x, Entries<Index> all,
             if constexpr (IsDots) {
                 RIDGELOSS_UNROLL
                 for (size_t v = 0; v < vectors; ++v) {
-                    store_number(out.data + l * width + c + v * lanes, out.low, line[v]);
+                    store_number(out.data + l * stride + c + v * lanes, out.low, line[v]);
                 }
             }
         }
@@ -263,8 +283,8 @@ bool with_entries(const SparseSlice& x, Use use) {
 template <Precision P>
 bool sparse_dots(const SparseSlice& x, const ConstPanel& vectors, const Panel& out) {
     return with_entries(x, [&](auto all) {
-        return out.stride == 1 ? dots_of_one<P>(x, all, vectors, out)
-                               : product_of_many<P, true>(x, all, vectors, out);
+        return out.stride == parts<P> ? dots_of_one<P>(x, all, vectors.data, out.data)
+                                      : product_of_many<P, true>(x, all, vectors, out);
     });
 }
 
@@ -285,13 +305,13 @@ template <Precision P>
 bool sparse_combine(const SparseSlice& x, const ConstPanel& coefficients, const Panel& out,
                     double* squares) {
     return with_entries(x, [&](auto all) {
-        if (out.stride > 1) {
+        if (out.stride > parts<P>) {
             if (squares) add_squares(x, coefficients, squares);
             return product_of_many<P, false>(x, all, coefficients, out);
         }
-        return squares
-                   ? combine_of_one<P, P == Precision::plain>(x, all, coefficients, out, squares)
-                   : combine_of_one<P, false>(x, all, coefficients, out, squares);
+        return squares ? combine_of_one<P, P == Precision::plain>(x, all, coefficients.data,
+                                                                  out.data, squares)
+                       : combine_of_one<P, false>(x, all, coefficients.data, out.data, squares);
     });
 }
 

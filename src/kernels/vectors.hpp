@@ -58,12 +58,18 @@ void add(double* values, size_t size, const double* terms) {
     for (size_t i = 0; i < size; ++i) values[i] += terms[i];
 }
 
-void add_doubled(double* __restrict values, size_t size, const double* terms) {
-    for (size_t i = 0; i < size; ++i) {
-        const Doubled sum =
-            Doubled{values[i], values[size + i]} + Doubled{terms[i], terms[size + i]};
+void add_doubled(double* __restrict values, size_t size, const double* terms, size_t low) {
+    const auto add_at = [&](size_t i, size_t j) {
+        const Doubled sum = Doubled{values[i], values[j]} + Doubled{terms[i], terms[j]};
         values[i] = sum.high;
-        values[size + i] = sum.low;
+        values[j] = sum.low;
+    };
+    if (low == 1) {  // the same, but vectorised across the runs
+        for (size_t i = 0; i < size; i += 2) add_at(i, i + 1);
+        return;
+    }
+    for (size_t run = 0; run < size; run += 2 * low) {
+        for (size_t i = run; i < run + low; ++i) add_at(i, low + i);
     }
 }
 

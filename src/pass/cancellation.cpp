@@ -73,12 +73,16 @@ Sums sum_to_twelve_digits(Pass pass, Worker& caller) {
     // Weights that need a scale are rare, and would spoil the measure.
     if (pass.weight_scale == 1 && !starts_by_cancelling(pass, caller)) {
         pass.sampling = Sampling::of(pass.data.x);
+        pass.is_in_vain = [](const Sums& sums, const Pass& plain) {
+            return cancels(sums, plain, plain.data.x, most_cancellation);
+        };
         Sums sums = sum_all(pass, pass.data.x, caller);
-        if (!cancels(sums, pass, pass.data.x, most_cancellation)) return sums;
+        if (!pass.is_in_vain(sums, pass)) return sums;
     }
     Buffer intercepts;
     pass.intercepts = read_doubled(Vector(pass.intercepts.data, pass.w.cols), nullptr, intercepts);
     pass.sampling = {};
+    pass.is_in_vain = nullptr;
     pass.precision = Precision::doubled;
     return sum_all(pass, pass.data.x, caller);
 }

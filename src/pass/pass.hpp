@@ -19,6 +19,8 @@ namespace ridgeloss::detail {
 /// One pass serves at most this many models: enough to hide the reading of X entirely.
 constexpr size_t max_pass_models = 256;
 
+struct Sums;
+
 struct Pass {
     const Data& data;
     Dense w;
@@ -32,6 +34,8 @@ struct Pass {
     /// If not null, it gets weight * residual for every row and model.
     const Panel* residuals = nullptr;
     bool is_w_zero = false;  ///< which saves the prediction
+    /// If set, says from the sums of all rows that their gradient will not be used.
+    bool (*is_in_vain)(const Sums& sums, const Pass& pass) = nullptr;
 
     [[nodiscard]] bool is_doubled() const { return precision == Precision::doubled; }
 

@@ -32,32 +32,40 @@ std::vector<Range> plan_lines(const Sparse& x, size_t private_size, size_t step)
 
 /// An interleaved panel has a column for each row or feature, which holds all models.
 OwnedPanel interleaved_zeros(size_t count, const Pass& pass) {
-    return {count == 0 ? 0 : padded(count), width_for(pass.w.cols), pass.precision};
+    return OwnedPanel::interleaved(count == 0 ? 0 : padded(count), width_for(pass.w.cols),
+                                   pass.precision);
 }
 
 /// Where `out` is wider than the models, the rest must be zero to begin with.
 void interleave(ConstPanel models, size_t count, Panel out) {
-    if (out.stride == 1) return copy(models, count, out);
-    copy_columns(transposed(as_dense(models, count)), {out.data, out.stride, count});
+    if (models.count == 1) {
+        for (size_t i = 0; i < count; ++i) out.data[i * out.stride] = models.data[i];
+    } else {
+        copy_columns(transposed(as_dense(models, count)), {out.data, out.stride, count});
+    }
     if (out.low > 0) interleave(low_parts(models), count, low_parts(out));
 }
 
 void deinterleave(ConstPanel interleaved, size_t count, Panel models) {
-    interleaved.count = interleaved.stride == 1 ? 1 : count;
-    if (interleaved.stride == 1) return copy(interleaved, count, models);
-    copy_columns(transposed(as_dense(interleaved, models.count)), models);
+    if (interleaved.stride == 1) return copy({interleaved.data, 1, 1}, count, models);
+    interleaved.count = count;
+    if (models.count == 1) {
+        for (size_t i = 0; i < count; ++i) models.data[i] = interleaved.data[i * interleaved.stride];
+    } else {
+        copy_columns(transposed(as_dense(interleaved, models.count)), models);
+    }
     if (models.low > 0) deinterleave(low_parts(interleaved), count, low_parts(models));
 }
 
-/// One model as an interleaved panel.
+/// One model in plain precision, which is interleaved as it is.
 template <class T>
 PanelOf<T> as_interleaved(PanelOf<T> model) {
-    return {model.data, 1, 0, model.low};
+    return {model.data, 1, 0};
 }
 
 /// Gives `sums` the gradient that is interleaved in `slopes`.
 void set_gradient(Sums& sums, OwnedPanel slopes, const Pass& pass) {
-    if (pass.w.cols == 1) {
+    if (slopes.panel().stride == 1) {
         slopes.flatten();
         sums.gradient = std::move(slopes);
         return;
@@ -156,7 +164,7 @@ public:
         };
         const bool is_one = w_.stride == 1;
         const Panel out = is_one ? predictions : select(tile_.panel(), {0, rows.size()});
-        clear(out);
+        std::fill_n(out.data, out.count * out.stride, 0.0);
         lines_.dots(rows, w_, is_one ? as_interleaved(out) : out,
                     slopes_.count > 0 ? Fetch::indices : Fetch::both,
                     sample.sizes ? std::ref(look) : SparseLines::Observer{});
@@ -191,7 +199,8 @@ struct CsrSums {
 
 Sums sum_csr(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     // Where w and the gradients would push each other out of the cache, reading X twice is faster.
-    const bool afterwards = pass.wants_gradient && w.stride == 1 && x.cols > size_t{1} << 17;
+    const bool afterwards =
+        pass.wants_gradient && pass.w.cols == 1 && x.cols * w.stride > size_t{1} << 17;
     OwnedPanel residuals = interleaved_zeros(afterwards ? x.rows : 0, pass);
     const StoredProducts kept{residuals.panel()};
     const size_t features = pass.wants_gradient && !afterwards ? x.cols : 0;
@@ -228,7 +237,7 @@ Sums sum_csc(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     Sums sums =
         reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * w.stride}, 0, caller, sum_block);
     if (pass.sampling.is_on) judge_sizes(pass, x, predictions.squares.panel().data, sums);
-    if (!pass.wants_gradient) return sums;
+    if (!pass.wants_gradient || (pass.is_in_vain && pass.is_in_vain(sums, pass))) return sums;
 
     OwnedPanel slopes = interleaved_zeros(x.cols, pass);
     const auto blocks = plan_lines(x, 0, 1);
@@ -245,11 +254,12 @@ Sums sum_csc(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
 Sums sum_all(const Pass& pass, const Sparse& x, Worker& caller) {
     const size_t m = pass.w.rows, k = pass.w.cols;
     Buffer scratch;
-    OwnedPanel interleaved = interleaved_zeros(k == 1 ? 0 : m, pass);
+    const bool is_in_place = k == 1 && !pass.is_doubled();
+    OwnedPanel interleaved = interleaved_zeros(is_in_place || pass.is_w_zero ? 0 : m, pass);
     ConstPanel w = as_const(interleaved.panel());
-    if (k == 1) {
-        if (!pass.is_w_zero) w = as_interleaved(pass.read_w({0, m}, {0, 1}, scratch));
-    } else {
+    if (is_in_place) {
+        w = as_interleaved(pass.read_w({0, m}, {0, 1}, scratch));
+    } else if (!pass.is_w_zero) {
         for_pieces({0, m}, inline_column, [&](Range features) {
             interleave(pass.read_w(features, {0, k}, scratch), features.size(),
                        select(interleaved.panel(), features));

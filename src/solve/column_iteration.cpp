@@ -16,7 +16,8 @@ public:
         : ConjugateGradients(problem.m, budget, problem.worker),
           problem_(problem),
           moments_(moments),
-          penalties_(problem.m) {
+          penalties_(problem.m),
+          inverse_diagonal_(problem.m) {
         for (size_t j = 0; j < problem.m; ++j) {
             penalties_[j] = penalty * problem.factor(j);
             if (problem.is_constant(moments, j)) continue;
@@ -81,6 +82,10 @@ private:
         }
     }
 
+    void precondition(Numbers& v) const override {
+        kernels().multiply(v.data(), v.size(), inverse_diagonal_.data());
+    }
+
     void multiply(const Numbers& v, Numbers& product) const override {
         const size_t m = problem_.m;
         std::copy_n(v.data(), m, theta_.w.panel().data);
@@ -110,7 +115,7 @@ private:
     const Problem& problem_;
     const Moments& moments_;
     mutable Theta theta_{problem_.m, {0, 1}};
-    Numbers penalties_;
+    Numbers penalties_, inverse_diagonal_;
     std::vector<size_t> direct_;
     OwnedPanel border_{0, 0, Precision::plain};  // the Hessian's columns of `direct_`, unpenalised
     std::unique_ptr<TriangularInverse> corner_;

@@ -5,7 +5,7 @@
 namespace ridgeloss::detail {
 
 ConjugateGradients::ConjugateGradients(size_t size, size_t budget, Worker& worker)
-    : inverse_diagonal_(size), inverse_floor_(size), budget_(budget), worker_(worker) {
+    : inverse_floor_(size), budget_(budget), worker_(worker) {
     tolerance = 5e-11;
 }
 
@@ -17,15 +17,12 @@ void ConjugateGradients::solve(Panel columns, const double* enough, double* ener
 }
 
 double ConjugateGradients::iterate(double* remainder, double enough) const {
-    const size_t size = inverse_diagonal_.size();
+    const size_t size = inverse_floor_.size();
     Numbers r(remainder, remainder + size), z(size), direction(size), product(size);
-    const auto scaled = [&](const Numbers& factors) -> Numbers& {
-        z = r;
-        kernels().multiply(z.data(), size, factors.data());
-        return z;
-    };
     const auto bound = [&] {
-        return std::sqrt(dot(r.data(), scaled(inverse_floor_).data(), size));
+        z = r;
+        kernels().multiply(z.data(), size, inverse_floor_.data());
+        return std::sqrt(dot(r.data(), z.data(), size));
     };
     double* x = remainder;
     std::fill_n(x, size, 0.0);
@@ -36,7 +33,8 @@ double ConjugateGradients::iterate(double* remainder, double enough) const {
     double rho = 1;
     for (size_t step = 0; bound() > goal; ++step) {
         if (step == budget_) return NAN;
-        confine(scaled(inverse_diagonal_));
+        z = r;
+        precondition(z);
         const double next = dot(r.data(), z.data(), size), turn = next / std::exchange(rho, next);
         for (size_t i = 0; i < size; ++i) direction[i] = z[i] + turn * direction[i];
         multiply(direction, product);

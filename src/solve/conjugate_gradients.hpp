@@ -17,13 +17,11 @@ protected:
     /// Writes the solution, and returns a bound on its energy.
     double iterate(double* remainder, double enough) const;
 
-    Numbers inverse_diagonal_;  // the preconditioner
-    Numbers inverse_floor_;     // of a diagonal that the matrix is no smaller than
+    Numbers inverse_floor_;  // of a diagonal that the matrix is no smaller than
 
 private:
     virtual void multiply(const Numbers& v, Numbers& product) const = 0;
-    /// Keeps a vector within the space that the matrix acts on.
-    virtual void confine(Numbers& /*v*/) const {}
+    virtual void precondition(Numbers& v) const = 0;
     virtual double solve_one(double* remainder, double enough) const {
         return iterate(remainder, enough);
     }

@@ -1,36 +1,35 @@
 // The route for wide data whose factor would cost too much: conjugate gradients on the rows.
 #include "solve/conjugate_gradients.hpp"
 #include "solve/routes.hpp"
-#include "solve/row_space.hpp"
+#include "solve/row_preconditioner.hpp"
 
 namespace ridgeloss::detail {
 namespace {
 
 class RowIteration final : public ConjugateGradients {
 public:
-    RowIteration(const RowSpace& space, const Numbers& diagonal, double penalty, size_t budget)
+    RowIteration(const RowSpace& space, const SplitRows& split, double penalty, size_t budget)
         : ConjugateGradients(space.problem.n, budget, space.problem.worker),
           space_(space),
+          preconditioner_(split, penalty, space.problem.worker),
           penalty_(penalty) {
-        for (size_t i = 0; i < diagonal.size(); ++i) {
-            inverse_diagonal_[i] = 1 / (diagonal[i] + penalty);
-            inverse_floor_[i] = 1 / penalty;
-        }
+        inverse_floor_.assign(space.problem.n, 1 / penalty);
         amplification = space.amplification(penalty);
     }
 
 private:
-    void confine(Numbers& v) const override { space_.project(v.data()); }
+    void precondition(Numbers& v) const override {
+        preconditioner_.apply(v);
+        space_.project(v.data());
+    }
 
     void multiply(const Numbers& v, Numbers& product) const override {
         const Problem& problem = space_.problem;
         product = v;
         const Panel column{product.data(), problem.n, 1};
         // Neither product is centred, since the projections before and after do the same.
-        const Slopes sums = space_.back_project(column, theta_, Precision::plain);
-        double* w = theta_.w.panel().data;
-        const double *from = sums.w.panel().data, *factors = space_.inverse_factors.data();
-        for (size_t j = 0; j < problem.m; ++j) w[j] = from[j] * factors[j];
+        theta_.w = space_.back_project(column, theta_, Precision::plain).w;
+        kernels().multiply(theta_.w.panel().data, problem.m, space_.inverse_factors.data());
         static_cast<void>(
             problem.pass(theta_, space_.moments, {nullptr, Precision::plain, 1, false, &column}));
         space_.unweight(product.data());
@@ -39,34 +38,10 @@ private:
     }
 
     const RowSpace& space_;
+    RowPreconditioner preconditioner_;
     double penalty_;
     mutable Theta theta_{space_.problem.m, {0, 1}};
 };
-
-/// Of A F^-1 A', uncentred for sparse rows. For others it is taken to be even.
-Numbers row_diagonal(const RowSpace& space) {
-    const Problem& problem = space.problem;
-    Numbers diagonal(problem.n);
-    if (const auto* x = std::get_if<Sparse>(&problem.data.x)) {
-        std::vector<Entry> entries;
-        for (size_t line = 0; line < line_count(*x); ++line) {
-            entries.clear();
-            read_line(*x, line, entries);
-            for (const auto& [index, value] : entries) {
-                const size_t j = x->by_row ? index : line;
-                const double centred = value - space.moments.means[j].high;
-                diagonal[x->by_row ? line : index] += centred * centred * space.inverse_factors[j];
-            }
-            problem.worker.progress(16 * (entries.size() + 1));
-        }
-    } else {
-        diagonal.assign(problem.n,
-                        space.largest_size * space.largest_size * static_cast<double>(problem.m));
-    }
-    for (size_t i = 0; i < problem.n; ++i)
-        diagonal[i] *= space.factors.roots[i] * space.factors.roots[i];
-    return diagonal;
-}
 
 }  // namespace
 
@@ -74,12 +49,12 @@ std::optional<Route> by_row_iteration(const Problem& problem, const Moments& mom
                                       size_t budget) {
     const auto space = make_space(problem, moments);
     if (!space) return std::nullopt;
-    const auto invert = [space, budget, diagonal = row_diagonal(*space)](
+    const auto invert = [space, budget, split = SplitRows(*space)](
                             double penalty, Worker& /*worker*/) -> std::unique_ptr<Inverse> {
         if (!(penalty > 0)) return nullptr;
-        return std::make_unique<RowIteration>(*space, diagonal, penalty, budget);
+        return std::make_unique<RowIteration>(*space, split, penalty, budget);
     };
-    Route route = make_row_route(space, invert, 4 * (problem.m + problem.n));
+    Route route = make_row_route(space, invert, 4 * (problem.m + problem.n) + (1 << 18));
     route.is_factor = false;
     return route;
 }

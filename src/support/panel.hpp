@@ -82,6 +82,14 @@ public:
         if (count * stride > 0) values_.zeros(count * stride + low_);
     }
 
+    /// With the low parts of each column right after it, and not after all columns.
+    static OwnedPanel interleaved(size_t count, size_t width, Precision precision) {
+        const size_t low = precision == Precision::doubled ? width : 0;
+        OwnedPanel made(count, width + low, Precision::plain);
+        made.low_ = low;
+        return made;
+    }
+
     [[nodiscard]] Panel panel() { return {values_.data(), stride_, count_, low_}; }
     [[nodiscard]] ConstPanel panel() const { return {values_.data(), stride_, count_, low_}; }
 
@@ -89,8 +97,8 @@ public:
     void flatten() { stride_ *= std::exchange(count_, 1); }
 
     void merge(const OwnedPanel& other, Worker& /*worker*/) {
-        const auto add = low_ > 0 ? kernels().add_doubled : kernels().add;
-        add(values_.data(), count_ * stride_, other.values_.data());
+        if (low_ == 0) return kernels().add(values_.data(), values_.size(), other.values_.data());
+        kernels().add_doubled(values_.data(), values_.size(), other.values_.data(), low_);
     }
 
 private:
