@@ -50,7 +50,8 @@ void deinterleave(ConstPanel interleaved, size_t count, Panel models) {
     if (interleaved.stride == 1) return copy({interleaved.data, 1, 1}, count, models);
     interleaved.count = count;
     if (models.count == 1) {
-        for (size_t i = 0; i < count; ++i) models.data[i] = interleaved.data[i * interleaved.stride];
+        for (size_t i = 0; i < count; ++i)
+            models.data[i] = interleaved.data[i * interleaved.stride];
     } else {
         copy_columns(transposed(as_dense(interleaved, models.count)), models);
     }

@@ -69,17 +69,16 @@ def errors_by_factors(by_label: Factors, grid: Grid) -> Floats:
         rows, share = without_noise(others, grid), held_out.compression.total_weight / grid.weight
         if total.shape[1] == 1:
             theta = grid.fit(rows, rows.compression.total_weight, grid.alphas)
-            total[:, 0] += share * _mean_squares(held_out, theta, grid)
+            total[:, 0] += share * mean_squares(held_out, theta, grid.fit_intercept)
             continue
         # Many targets share the products with one basis.
-        X, (ones, weight) = held_out.X, held_out.compression
+        X, ones = held_out.X, held_out.compression.intercept_column
         A = np.column_stack([X, ones]) if grid.fit_intercept else X
         for spectrum in spectra(rows, grid):
-            Z = A @ spectrum.basis
+            Z, fit = map(np.asfortranarray, (A @ spectrum.basis, spectrum.coordinates))
             for a, shrinkage in zip(spectrum.which, spectrum.shrinkage.T, strict=True):
-                residuals = (Z * shrinkage) @ spectrum.coordinates
-                residuals -= held_out.y
-                total[a] += share / weight * np.einsum("ik,ik->k", residuals, residuals)
+                shrunk = CompressedRows(Z * shrinkage, held_out.y, held_out.compression, NO_LABELS)
+                total[a] += share * mean_squares(shrunk, fit)
     return total
 
 
@@ -115,19 +114,19 @@ def errors_by_refitting(rows: MemoryRows, grid: Grid, folds: Any) -> Floats:
         )
         weight, share = training.total_weight(), held_out.total_weight() / grid.weight
         if total.shape[1] == 1:
-            total[:, 0] += share * _mean_squares(
-                held_out, grid.fit(training, weight, grid.alphas), grid
+            total[:, 0] += share * mean_squares(
+                held_out, grid.fit(training, weight, grid.alphas), grid.fit_intercept
             )
             continue
         for a, alpha in enumerate(grid.alphas.tolist()):
-            total[a] += share * _mean_squares(held_out, grid.fit(training, weight, alpha), grid)
+            total[a] += share * mean_squares(
+                held_out, grid.fit(training, weight, alpha), grid.fit_intercept
+            )
     return total
 
 
-def _mean_squares(rows: LocalRows, theta: Floats, grid: Grid) -> Floats:
-    loss: Floats = rows.evaluate(
-        _core.loss, "theta", theta, grid.fit_intercept, 0.0, 0.0, None
-    ).loss
+def mean_squares(rows: LocalRows, theta: Floats, has_intercept: bool = False) -> Floats:
+    loss: Floats = rows.evaluate(_core.loss, "theta", theta, has_intercept, 0.0, 0.0, None).loss
     return loss
 
 

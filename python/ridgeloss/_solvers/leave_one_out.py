@@ -8,9 +8,9 @@ import numpy as np
 
 from ridgeloss._inputs.labels import NO_LABELS
 from ridgeloss._solvers.grid import Grid
-from ridgeloss._solvers.k_fold import without_noise
+from ridgeloss._solvers.k_fold import mean_squares, without_noise
 from ridgeloss._solvers.spectrum import Spectrum, spectra
-from ridgeloss._solvers.tiles import Tiles
+from ridgeloss._solvers.tiles import TILE, Tiles
 from ridgeloss._sources.compressed import CompressedRows, compress
 from ridgeloss._sources.memory import MemoryRows
 from ridgeloss._typing import Floats
@@ -40,29 +40,27 @@ def _sum_squares(grid: Grid, all_spectra: list[Spectrum], rows: MemoryRows) -> F
     total = np.zeros((len(grid.alphas), k))
     for spectrum in all_spectra:
         basis, own = spectrum.basis, grid._replace(alphas=grid.alphas[spectrum.which])
-        fits = spectrum.shrinkage.T[:, :, None] * spectrum.coordinates
-        for some in tiles.cut(max(_IN_CACHE, 512 * m)):
+        fits = spectrum.shrinkage.T[:, None] * spectrum.coordinates.T  # (alphas, targets, r)
+        for some in tiles.cut(max(_IN_CACHE, 512 * m) if k == 1 else TILE):
             X, y = tiles.shifted(some, grid.shifts)
             weights = tiles.weights(some)
-            shares = (
-                np.full((len(y), 1), 1.0) if weights is None else weights[:, None].astype(float)
-            )
+            shares = np.full(len(y), 1.0) if weights is None else weights.astype(float)
             shares /= grid.weight
-            Z = X.astype(float, copy=False) @ basis[:m]
+            Z = basis[:m].T @ X.astype(float, copy=False).T  # a column for each row
             if grid.fit_intercept:
-                Z += basis[m]
+                Z += basis[m, :, None]
 
-            freedom = np.square(Z) @ spectrum.inverse
+            freedom = spectrum.inverse.T @ np.square(Z)
             freedom *= -shares
             freedom += 1
-            own.check_freedom(freedom, np.arange(some.start, some.stop))
+            own.check_freedom(freedom.T, np.arange(some.start, some.stop))
             factors = shares / np.square(freedom, out=freedom)
             if k == 1:
-                residuals = Z @ fits[:, :, 0].T - y
-                total[spectrum.which, 0] += np.einsum("ia,ia,ia->a", factors, residuals, residuals)
-                continue
-            for a, fit, factor in zip(spectrum.which, fits, factors.T.copy(), strict=True):
-                residuals = Z @ fit
-                residuals -= y
-                total[a] += factor @ np.square(residuals, out=residuals)
+                residuals = fits[:, 0] @ Z - y.T
+                total[spectrum.which, 0] += np.einsum("ai,ai,ai->a", factors, residuals, residuals)
+            elif shares.any():  # each alpha's errors are a weighted loss of many models
+                y = np.asfortranarray(y)
+                for a, fit, factor in zip(spectrum.which, fits, factors, strict=True):
+                    weighted = MemoryRows(Z.T, y, factor, NO_LABELS)
+                    total[a] += factor.sum() * mean_squares(weighted, fit.T)
     return total
