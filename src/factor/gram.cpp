@@ -51,6 +51,28 @@ void pack_in_blocks(size_t width, size_t terms, Worker& worker, Buffer& own_scra
                });
 }
 
+/// A few columns would leave most of a strip empty, so they are multiplied along their rows.
+void add_narrow(const Rows& rows, Range tile, RowFactors factors, Adjustment adjustment,
+                ColumnGram& gram, Buffer& scratch) {
+    const size_t m = rows.features(), width = gram.lower.rows();
+    const Panel all = make_tile(scratch, width, tile.size()), y = select(all, {m + 1, width});
+    rows.read(tile, {0, m}, factors, adjustment, select(all, {0, m}));
+    std::copy_n(factors.ones, tile.size(), all.data + m * all.stride);
+    rows.read(tile, {m, rows.columns()}, factors, adjustment, y);
+    for (size_t c = 0; c < y.count; ++c)
+        gram.y_squares[c] += kernels().sum_of_squares(y.data + c * y.stride, tile.size());
+
+    const size_t loads =
+        divide_up(tile.size(), kernels().lanes) * width * (m + 4) / (2 * dot_models);
+    Prefetch ahead = rows.fetch_after(tile, loads);
+    for_pieces({0, m + 1}, dot_models, [&](Range cols) {
+        kernels().plain.dots(as_slice(as_const(select(all, {cols.begin, width})), tile.size()),
+                             as_const(select(all, cols)),
+                             {from(select(gram.lower.panel(), cols), cols.begin), Write::add},
+                             ahead);
+    });
+}
+
 }  // namespace
 
 void ColumnGram::merge(const ColumnGram& other, Worker& worker) {
@@ -65,16 +87,22 @@ ColumnGram column_gram(const Rows& rows, Adjustment adjustment, bool is_single, 
     // A few targets are packed one by one, into what is left of a strip.
     const size_t first_target = k <= max_lanes ? m + 1 : round_up(m + 1, strip_multiple);
     const size_t width = first_target + k, block_rows = plan_block(n, m + 1, width).end;
+    const bool is_narrow = width <= 20 && k <= max_lanes;
     const size_t strips = divide_up(width, 3 * kernel.lanes * (is_single ? 2 : 1));
     const size_t steps_per_row = divide_up(m + 1, kernel.lanes) * (strips + 1) / 2;
 
     const auto sum_block = [&](size_t block, Worker& helper) {
         ColumnGram gram{{m + 1, width, helper}, first_target, Numbers(k)};
         Buffer packed_copy, factor_copy, scratch;
-        Packed packed = make_packed(packed_copy, std::min(depth, n), width, is_single);
+        Packed packed =
+            make_packed(packed_copy, is_narrow ? 0 : std::min(depth, n), width, is_single);
         for_pieces(Range{0, n}.piece(block, block_rows), depth, [&](Range tile) {
             packed.depth = tile.size();
             const RowFactors factors = rows.read_factors(tile, factor_copy, &gram.weight);
+            if (is_narrow) {
+                add_narrow(rows, tile, factors, adjustment, gram, scratch);
+                return helper.progress(tile.size() * width * width / 4);
+            }
             pack_in_blocks(m, tile.size(), helper, scratch, [&](Range features, Buffer& room) {
                 pack_x(rows, tile, features, factors, adjustment, false, packed, room);
             });

@@ -59,6 +59,8 @@ RIDGELOSS_FLATTEN void pack_lines(Source source, size_t count, size_t length, Pa
             Vec block[lanes];
             RIDGELOSS_UNROLL
             for (size_t i = 0; i < lanes; ++i) {
+                // The hardware takes too long to pick up such short lines.
+                if (l + i + lanes < count) prefetch_beyond(source[l + i + lanes] + at, 0);
                 block[i] = l + i < count ? adjusted(l + i, at, mask) : Vec{};
             }
             transpose(block);

@@ -18,7 +18,7 @@ public:
           problem_(problem),
           route_(route),
           groups_(groups),
-          is_small_(numbers_in(problem.data.x) <= (size_t{1} << 16) / theta_.models.size()) {
+          is_small_(numbers_in(problem.data.x) <= (size_t{1} << 12) / theta_.models.size()) {
         double largest = 0;
         for (size_t c = 0; c < theta_.models.size(); ++c) {
             const size_t target = problem.target(theta_.models.begin + c);

@@ -109,6 +109,19 @@ def test_the_gradient_of_wide_sparse_data_that_cancels(form, m):
     assert RidgeObjective(X, [0, 0], 0).value_and_grad(w)[1] == approx(expected, rel=1e-15)
 
 
+@pytest.mark.parametrize("form", [sp.csr_array, sp.csc_array])
+@pytest.mark.parametrize("shape", [(70_000, 40), (40, 70_000)])
+@pytest.mark.parametrize("k", [1, 9])
+def test_the_gradient_of_a_close_fit_to_long_sparse_data(form, shape, k):
+    rng = np.random.default_rng(0)
+    X = rng.integers(1, 9, shape) * (rng.random(shape) < 0.2)
+    w = rng.integers(2**52, 2**53, (shape[1], k)) * rng.choice([-1, 1], (shape[1], k)) // 16
+    errors = rng.integers(-9, 9, (shape[0], k))
+    value, gradient = RidgeObjective(form(X), X @ w - errors, 0).value_and_grad(w)
+    assert value == approx(np.mean(errors**2, axis=0), rel=1e-12)
+    np.testing.assert_allclose(gradient, 2 * X.T @ errors / shape[0], rtol=1e-12, atol=1e-15)
+
+
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("m", [100, 3000, 40_000])
 @pytest.mark.parametrize("K", [300, 1000, 3000])

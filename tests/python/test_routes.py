@@ -290,6 +290,20 @@ def test_sparse_text(n, m, length, alpha, form, free):
     assert_close(objective.minimizer(), np.c_[expected, 2 * expected], 1e-9)
 
 
+@pytest.mark.parametrize("form", ["csr", "csc"])
+@pytest.mark.parametrize(("count", "scale"), [(30, 1), (2, 300)], ids=["many", "large"])
+def test_iteration_on_the_rows_beside_full_columns(form, count, scale):
+    """A factor would be past the limit, so the iteration has to finish."""
+    rng, n = np.random.default_rng(0), 33_000
+    full, light, y = scale * rng.random((n, count)), rng.uniform(0.1, 3, n), rng.normal(size=n)
+    X = sp.hstack([full, sp.diags_array(light)], format=form)
+    roots = 1 / np.sqrt(light**2 + 1)  # the light columns only reweight the rows
+    stacked = np.vstack([full * roots[:, None], np.eye(count)])
+    w = np.linalg.lstsq(stacked, np.append(y * roots, np.zeros(count)), rcond=None)[0]
+    expected = np.append(w, light * roots**2 * (y - full @ w))
+    assert_close(RidgeObjective(X, y, 1 / n).minimizer(), expected, 1e-9)
+
+
 def test_iteration_beside_a_timestamp():
     rng = np.random.default_rng(0)
     n, m = 6000, 2500
