@@ -55,6 +55,18 @@ public:
                              std::is_constructible_v<Plain, const First*, Rest...>> = 0>
     Kept(const First* first, Rest... rest) : View(Plain(first, rest...)) {}
 
+    // An optional's own would leave the owner behind.
+    template <class... Arguments>
+    Plain& emplace(Arguments&&... arguments) {
+        if constexpr (sizeof...(Arguments) == 1) {
+            *this = Kept(std::forward<Arguments>(arguments)...);
+        } else {
+            *this = Kept(Plain(std::forward<Arguments>(arguments)...));
+        }
+        return **this;
+    }
+    void swap(Kept& other) noexcept { std::swap(*this, other); }
+
     /// Null if the numbers are borrowed.
     [[nodiscard]] const std::shared_ptr<const void>& owner() const { return owner_; }
 

@@ -26,6 +26,9 @@ struct Output {
           row_stride(n_rows == 1 ? cols_apart : rows_apart),
           col_stride(cols_apart) {}
 
+    template <std::size_t N, std::size_t M>
+    Output(double (&values)[N][M]) : Output(values[0], N, M, M, 1) {}
+
     /// Of temporaries it takes those that can refer to the caller's memory, as a span or a block.
     template <class C, containers::If<containers::has<containers::Doubles, C> &&
                                       (containers::is_contiguous<C> || containers::is_strided<C>) &&

@@ -63,8 +63,8 @@ RIDGELOSS_API void hessp(const Matrix& x, const Vector& v, double alpha, const O
 
 /// What rows made by compress() carry besides X and y.
 struct Compression {
-    Vector intercept_column{};  ///< takes the place of the column of ones
-    double total_weight = 0;    ///< of the original rows
+    Kept<Vector> intercept_column{};  ///< takes the place of the column of ones
+    double total_weight = 0;          ///< of the original rows
 };
 
 struct Data {
@@ -99,8 +99,9 @@ struct Objective {
     Kept<std::optional<Vector>> penalty_factor{};
 };
 
-/// Writes the weights of least loss, laid out as a gradient: m x k numbers, or (m + 1) x k with an
-/// intercept, for k targets or k alphas. Among ties, those of least penalty and then the shortest.
+/// Writes the weights of least loss: m x k numbers, or (m + 1) x k with the intercept's row last,
+/// for k targets or k alphas. A flat theta is for one model. Among ties, those of least penalty and
+/// then the shortest.
 RIDGELOSS_API void minimize(const Data& data, const Objective& objective, const Output& theta,
                             const Execution& execution = {});
 
@@ -125,7 +126,8 @@ struct Compressed {
     double total_weight = 0;
     std::vector<double> values{};  ///< column-major: the intercept's column, X, y
 
-    /// A view for evaluate(), or for compress() to merge with more rows.
+    /// A view for evaluate(), or for compress() to merge with more rows. Like a vector's iterators,
+    /// it is good until the next change.
     [[nodiscard]] RIDGELOSS_API Data data() const&;
     void data() const&& = delete;  // the view would outlive the numbers
 

@@ -262,6 +262,8 @@ struct PerColumn {
     Kept<std::optional<Vector>> each{};
 
     PerColumn(double value = 0) : all(value) {}
+    template <class Flag, containers::If<std::is_same_v<Flag, bool>> = 0>
+    PerColumn(Flag) = delete;  // a Model's intercept is a number, where an Objective has a flag
     template <class V, containers::If<std::is_convertible_v<V, Vector>> = 0>
     PerColumn(V&& values) : each(std::forward<V>(values)) {}
 };

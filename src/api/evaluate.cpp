@@ -1,11 +1,11 @@
 // The public functions: they check sizes, run the pass, and explain it if it fails.
 #include <cmath>
 
-#include "api/outputs.hpp"
 #include "checks/checks.hpp"
 #include "pass/cancellation.hpp"
 #include "pass/finish.hpp"
 #include "ridgeloss/ridgeloss.hpp"
+#include "support/outputs.hpp"
 
 namespace ridgeloss {
 namespace {

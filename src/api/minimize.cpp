@@ -1,6 +1,6 @@
-#include "api/outputs.hpp"
 #include "checks/checks.hpp"
 #include "solve/strategy.hpp"
+#include "support/outputs.hpp"
 
 namespace ridgeloss {
 namespace {

@@ -108,7 +108,8 @@ py::object minimize_rows(py::handle rows, py::handle alpha, bool fit_intercept,
     const size_t targets = data.y ? data.y->cols : 1;
     const size_t k = objective.alpha.each ? objective.alpha.each->size : targets;
     py::object theta;
-    const Output out = allocate(theta, {m + fit_intercept, k});
+    const size_t size = m + fit_intercept;
+    const Output out = Output::row_major(allocate(theta, {size, k}).data, size, k);
     const auto call = [&](const Execution& execution) {
         minimize(data, objective, out, execution);
     };

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <string>
 
 #include "checks/checks.hpp"
@@ -75,6 +76,21 @@ void check_layout(const Sparse& x) {
     if (index_at(x.offsets, 0) != 0) check_structure(x);
 }
 
+/// The intercept's column is the roots of the weights, rotated, so its squares add up to their sum.
+void check_compression(const Compression& compression) {
+    const Vector& ones = compression.intercept_column;
+    const double weight = compression.total_weight;
+    check_value("total_weight", weight, false);
+    if (!has_columns_of<double>(ones) || weight < 0x1p-900 || weight > 0x1p900) return;
+    const double squares =
+        kernels().sum_of_squares(static_cast<const double*>(ones.data), ones.size);
+    if (std::isfinite(squares) && std::abs(squares - weight) > 1e-6 * weight) {
+        refuse(
+            "total_weight is not that of these compressed rows: call data() again after changing a "
+            "Compressed");
+    }
+}
+
 }  // namespace
 
 void throw_wrong_size(const char* name, size_t size, const char* unit, size_t expected,
@@ -103,7 +119,7 @@ void check_sizes(const Data& data) {
     if (data.compression) {
         check_vector("intercept_column", data.compression->intercept_column, n, "X", "rows");
         if (data.sample_weight) refuse("compressed rows cannot have a sample_weight");
-        check_value("total_weight", data.compression->total_weight, false);
+        check_compression(*data.compression);
     }
 }
 
@@ -147,6 +163,11 @@ size_t check_sizes(const Objective& objective, const Data& data, const Output& t
     check_size("theta", theta.size, "elements", (m + objective.fit_intercept) * k, "the minimiser",
                "elements");
     check_output("theta", theta, k);
+    if (k > 1 && theta.size > k && theta.cols == 1) {
+        refuse(
+            "a flat theta of several models could mean either layout: name one, with "
+            "Output::column_major or Output::row_major");
+    }
     return k;
 }
 

@@ -87,7 +87,7 @@ ColumnGram column_gram(const Rows& rows, Adjustment adjustment, bool is_single, 
     // A few targets are packed one by one, into what is left of a strip.
     const size_t first_target = k <= max_lanes ? m + 1 : round_up(m + 1, strip_multiple);
     const size_t width = first_target + k, block_rows = plan_block(n, m + 1, width).end;
-    const bool is_narrow = width <= 20 && k <= max_lanes;
+    const bool is_narrow = width <= 20 && k <= max_lanes && !is_single;
     const size_t strips = divide_up(width, 3 * kernel.lanes * (is_single ? 2 : 1));
     const size_t steps_per_row = divide_up(m + 1, kernel.lanes) * (strips + 1) / 2;
 
@@ -97,12 +97,12 @@ ColumnGram column_gram(const Rows& rows, Adjustment adjustment, bool is_single, 
         Packed packed =
             make_packed(packed_copy, is_narrow ? 0 : std::min(depth, n), width, is_single);
         for_pieces(Range{0, n}.piece(block, block_rows), depth, [&](Range tile) {
-            packed.depth = tile.size();
             const RowFactors factors = rows.read_factors(tile, factor_copy, &gram.weight);
             if (is_narrow) {
                 add_narrow(rows, tile, factors, adjustment, gram, scratch);
                 return helper.progress(tile.size() * width * width / 4);
             }
+            packed.depth = tile.size();
             pack_in_blocks(m, tile.size(), helper, scratch, [&](Range features, Buffer& room) {
                 pack_x(rows, tile, features, factors, adjustment, false, packed, room);
             });

@@ -21,7 +21,7 @@ std::vector<size_t> heaviest_columns(const RowSpace& space, size_t entries) {
     std::stable_sort(found.begin(), found.end(),
                      [&](size_t a, size_t b) { return size(a) > size(b); });
     const auto most = static_cast<size_t>(std::sqrt(static_cast<double>(entries)) / 2);
-    found.resize(std::min({found.size(), most, size_t{512}}));
+    found.resize(std::min({found.size(), most, most_heavy}));
     return found;
 }
 

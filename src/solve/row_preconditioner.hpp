@@ -10,6 +10,8 @@
 
 namespace ridgeloss::detail {
 
+constexpr size_t most_heavy = 512;
+
 /// What is the same for every penalty.
 struct SplitRows {
     explicit SplitRows(const RowSpace& space);

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "api/outputs.hpp"
 #include "readers/dense.hpp"
+#include "support/outputs.hpp"
 
 namespace ridgeloss::detail {
 namespace {

@@ -19,10 +19,11 @@ bool is_stationary(const rl::Data& data, const rl::Objective& objective, size_t 
 }
 
 void check_minimum(const rl::Data& data, const rl::Objective& objective, size_t m, size_t k) {
-    Numbers theta((m + objective.fit_intercept) * k), threaded(theta.size());
-    rl::minimize(data, objective, theta);
+    const size_t rows = m + objective.fit_intercept;
+    Numbers theta(rows * k), threaded(theta.size());
+    rl::minimize(data, objective, rl::Output::row_major(theta.data(), rows, k));
     CHECK(is_stationary(data, objective, m, k, theta));
-    rl::minimize(data, objective, threaded, {3});
+    rl::minimize(data, objective, rl::Output::row_major(threaded.data(), rows, k), {3});
     CHECK(threaded == theta);
 }
 

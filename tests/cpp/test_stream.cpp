@@ -17,9 +17,10 @@ rl::Data some_rows(const Problem& p, size_t begin, size_t end) {
 
 bool solves_as(rl::Compressed& stream, const rl::Data& rows, const rl::Objective& objective,
                size_t k) {
-    Numbers actual((stream.features + objective.fit_intercept) * k), expected(actual.size());
-    stream.solve(objective, actual);
-    rl::minimize(rows, objective, expected);
+    const size_t size = stream.features + objective.fit_intercept;
+    Numbers actual(size * k), expected(actual.size());
+    stream.solve(objective, rl::Output::row_major(actual.data(), size, k));
+    rl::minimize(rows, objective, rl::Output::row_major(expected.data(), size, k));
     return close(actual, expected, 1e-9);
 }
 
@@ -66,7 +67,7 @@ TEST(a_stream_that_has_its_size_allocates_nothing) {
     for (size_t i = 1; i < p.n; ++i) {
         stream.forget(0.99);
         add_rows(stream, p, i, i + 1);
-        stream.solve({alphas, true}, theta);
+        stream.solve({alphas, true}, rl::Output::column_major(theta.data(), p.m + 1, 2));
     }
     CHECK(allocations == before);
 }

@@ -35,6 +35,7 @@ static_assert(!std::is_convertible_v<Span<const double>, rl::Output>);
 static_assert(!std::is_convertible_v<std::vector<float>&, rl::Output>);
 static_assert(!std::is_convertible_v<Numbers, rl::Output>);
 static_assert(!std::is_convertible_v<rl::Compressed, rl::Matrix>);
+static_assert(!std::is_convertible_v<bool, rl::PerColumn>);  // as in Model{w, alpha, true}
 
 }  // namespace
 
@@ -73,6 +74,36 @@ TEST(temporaries_are_kept) {
                   {3.364, 3.364}));
     }
     CHECK(close({loss_of({X, Numbers(y)}, {Numbers(w), 0.1})}, {2.204}));
+}
+
+TEST(temporaries_are_kept_by_an_optionals_own_functions) {
+    rl::Options options, other;
+    other.sample_weight.emplace(Numbers(s));
+    options.sample_weight.swap(other.sample_weight);
+    other.sample_weight.emplace(s.data(), s.size());
+    const std::vector<Numbers> reusing_the_memory(20, Numbers(4, NAN));
+    CHECK(close({rl::ridge_loss(X, w, y, 0.1, options), rl::ridge_loss(X, w, y, 0.1, other)},
+                {3.364, 3.364}));
+}
+
+TEST(a_view_of_a_stream_that_has_moved_on_is_refused) {
+    rl::Compressed seen;
+    seen.add_row(std::array{1, 1}, 2);
+    const rl::Data before = seen.data();
+    seen.add_row(std::array{2, 1}, 3);
+    CHECK(throws("call data() again", [&] { return loss_of(before, {w, 0.1}); }));
+    const rl::Data after = seen.data();
+    seen.forget(0.5);
+    CHECK(throws("call data() again", [&] { return rl::minimizer(after, {0.1}); }));
+}
+
+TEST(a_theta_of_several_models_needs_a_layout) {
+    const double targets[4][2] = {{3, 7}, {4, 10}, {5, 13}, {6, 16}};
+    Numbers flat(4);
+    CHECK(throws("a flat theta", [&] { rl::minimize({X, targets}, {}, flat); }));
+    double theta[2][2];
+    rl::minimize({X, targets}, {}, theta);
+    CHECK(close({theta[0][0], theta[1][0], theta[0][1], theta[1][1]}, {1, 2, 3, 4}));
 }
 
 TEST(named_containers_and_spans_are_borrowed) {

@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ridgeloss import _core
 from ridgeloss._inputs.folds import consecutive_cuts, group_rows
 from ridgeloss._inputs.labels import NO_LABELS
-from ridgeloss._solvers.grid import Grid
+from ridgeloss._solvers.grid import Grid, mean_squares, without_noise
 from ridgeloss._solvers.spectrum import spectra
 from ridgeloss._solvers.tiles import TILE, Tiles, weights_of
 from ridgeloss._sources.compressed import CompressedRows, compress
-from ridgeloss._sources.local import LocalRows
 from ridgeloss._sources.memory import MemoryRows
 from ridgeloss._typing import Floats
 
@@ -49,16 +47,6 @@ def merge_folds(parts: list[Factors]) -> Factors:
 
 def _merge(factors: list[CompressedRows]) -> CompressedRows:
     return factors[0] if len(factors) == 1 else compress(factors, NO_LABELS)
-
-
-def without_noise(rows: CompressedRows, grid: Grid) -> CompressedRows:
-    """Clear the columns that only their rounding keeps from being constant, which a shift hides."""
-    shifts = grid.shifts[: rows.shape[1]]
-    noise = 2.0**-50 * abs(shifts) * np.sqrt(rows.compression.total_weight)
-    if not shifts.any():
-        return rows
-    is_signal = abs(rows.X).max(axis=0) > noise
-    return CompressedRows(rows.X * is_signal, rows.y, rows.compression, NO_LABELS)
 
 
 def errors_by_factors(by_label: Factors, grid: Grid) -> Floats:
@@ -123,11 +111,6 @@ def errors_by_refitting(rows: MemoryRows, grid: Grid, folds: Any) -> Floats:
                 held_out, grid.fit(training, weight, alpha), grid.fit_intercept
             )
     return total
-
-
-def mean_squares(rows: LocalRows, theta: Floats, has_intercept: bool = False) -> Floats:
-    loss: Floats = rows.evaluate(_core.loss, "theta", theta, has_intercept, 0.0, 0.0, None).loss
-    return loss
 
 
 def _check_several(labels: list[Any]) -> None:

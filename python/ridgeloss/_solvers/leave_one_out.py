@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from ridgeloss._inputs.labels import NO_LABELS
-from ridgeloss._solvers.grid import Grid
-from ridgeloss._solvers.k_fold import mean_squares, without_noise
+from ridgeloss._solvers.grid import Grid, mean_squares, without_noise
 from ridgeloss._solvers.spectrum import Spectrum, spectra
 from ridgeloss._solvers.tiles import TILE, Tiles
 from ridgeloss._sources.compressed import CompressedRows, compress
