@@ -17,6 +17,16 @@ double normalising_scale(double total) {
     return std::ldexp(1.0, std::clamp(-std::ilogb(total), -1000, 1000));
 }
 
+/// Whether the scale would round a weight away, whose residual may be large enough to count.
+bool loses_a_weight(const std::optional<Vector>& weights, double scale, Worker& worker) {
+    for (size_t i = 0; weights && scale < 1 && i < weights->size; ++i) {
+        const double weight = value_at(*weights, i);
+        if (weight > 0 && !std::isnormal(weight * scale)) return true;
+        worker.progress(8);
+    }
+    return false;
+}
+
 class Evaluation {
 public:
     Evaluation(const Data& data, const Model& model, const Output& loss, const Output& gradient,
@@ -35,7 +45,8 @@ public:
         if (weight == 0) throw NoWeight("sample_weight sums to zero");
         if (!std::isfinite(weight)) throw_overflow("the sum of sample_weight");
         // The sums may have left the range of double only through the scale of the weights.
-        attempt(models, normalising_scale(weight));
+        const double scale = normalising_scale(weight);
+        if (!loses_a_weight(data_.sample_weight, scale, caller_)) attempt(models, scale);
         if (succeeded_) return weight;
         throw_overflow(gradient_.size == 0 ? "the loss"
                        : loss_.size == 0   ? "the Hessian product"

@@ -169,6 +169,11 @@ void refine(const Problem& problem, const Route& route, Solution& solution) {
     constexpr size_t room = size_t{1} << 21;
     const size_t most_groups = std::max<size_t>(room / (route.inverse_size + 1), 1);
     const size_t most_models = std::clamp<size_t>(room / 4 / (problem.m + 1), 1, 1024);
+    // They share a unit too, so their targets must not be worlds apart.
+    const auto magnitude = [&](size_t model) {
+        const double norm = route.moments.uncentred_norm(problem.target(model));
+        return std::isnormal(norm) ? std::ilogb(norm) / 64 : 0;
+    };
 
     std::vector<Range> open;  // runs of models with the same penalty
     for (size_t c = 0; c < problem.k; ++c) {
@@ -192,13 +197,16 @@ void refine(const Problem& problem, const Route& route, Solution& solution) {
         };
         for (size_t i = 0; i < batch.size(); ++i) {
             if (!inverses[i]) continue;
-            for_pieces(open[batch.begin + i], most_models, [&](Range models) {
-                if (!groups.empty() && (groups.back().models.end != models.begin ||
-                                        models.end - groups.front().models.begin > most_models)) {
+            for (size_t c = open[batch.begin + i].begin; c < open[batch.begin + i].end; ++c) {
+                const size_t first = groups.empty() ? c : groups.front().models.begin;
+                if (first < c && (groups.back().models.end != c || c - first == most_models ||
+                                  magnitude(c) != magnitude(first))) {
                     flush();
                 }
-                groups.push_back({models, inverses[i].get()});
-            });
+                if (groups.empty() || groups.back().inverse != inverses[i].get())
+                    groups.push_back({{c, c}, inverses[i].get()});
+                ++groups.back().models.end;
+            }
         }
         flush();
     });

@@ -114,12 +114,25 @@ def assert_close(actual, expected, tolerance=1e-11):
     assert_allclose(actual, expected, rtol=0, atol=tolerance * np.abs(expected).max(initial=0))
 
 
-def exact(values):
-    return np.vectorize(Fraction, otypes=[object])(np.asarray(values, float))
+def fractions(values):
+    values = np.asarray(values)
+    return np.array([Fraction(v) for v in values.ravel().tolist()], object).reshape(values.shape)
+
+
+def eliminate(matrix, rhs):
+    system = np.column_stack([matrix, rhs])
+    for j in range(len(system)):
+        pivot = next(i for i in range(j, len(system)) if system[i, j] != 0)
+        system[[j, pivot]] = system[[pivot, j]]
+        system[j] /= system[j, j]
+        for i in range(len(system)):
+            if i != j and system[i, j] != 0:
+                system[i] -= system[i, j] * system[j]
+    return system[:, -1]
 
 
 def exact_loss(X, w, y):
-    residual = exact(X) @ exact(w) - exact(y)
+    residual = fractions(X) @ fractions(w) - fractions(y)
     return float(residual @ residual / len(y))
 
 
@@ -130,14 +143,9 @@ def cancellation(X, w, y):
 
 def exact_minimizer(A, y, penalties):
     """Solves (A'A / n + diag(penalties)) theta = A'y / n by elimination."""
-    A, y = exact(A), exact(y)
-    system = np.column_stack([A.T @ A + np.diag(exact(penalties)) * len(y), A.T @ y])
-    for j in range(len(system)):
-        system[j] /= system[j, j]
-        for i in range(len(system)):
-            if i != j:
-                system[i] -= system[i, j] * system[j]
-    return system[:, -1].astype(float)
+    A, y = fractions(A), fractions(y)
+    system = A.T @ A + np.diag(fractions(penalties)) * len(y)
+    return eliminate(system, A.T @ y).astype(float)
 
 
 def ill_conditioned(kind, n=600):

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from pytest import approx  # noqa: PT013
 
 import ridgeloss
+from reference import fractions
 from ridgeloss import RidgeObjective, ridge_loss
 
 SPELLINGS = {
@@ -21,11 +22,6 @@ SPELLINGS = {
     "Dask": lambda X: da.from_array(X, (len(X) // 2 + 1, -1)),
 }
 every_spelling = pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
-
-
-def fractions(values):
-    values = np.asarray(values)
-    return np.array([Fraction(v) for v in values.ravel().tolist()], object).reshape(values.shape)
 
 
 def exact_loss(X, w, y, b=0.0, weights=None):

@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import KFold, cross_val_predict
 
+from reference import eliminate, fractions
 from ridgeloss import RidgeObjective, ridge_loss
 
 SPELLINGS = {
@@ -121,6 +124,46 @@ def test_hard_columns(n, m, kind, spell, k):
         )
 
 
+@pytest.mark.parametrize(
+    "kind", ["graded", "steeply graded", "offset", "heavy rows", "close rows", "tiny", "huge"]
+)
+@pytest.mark.parametrize("spell", [np.asarray, sp.csc_array])
+def test_wide_rows_whose_gram_matrix_hides_signal(kind, spell):
+    rng, n, alphas = np.random.default_rng(0), 10, [0, 1e-6, 1]
+    X, y, s = rng.normal(size=(n, 12)), rng.normal(size=(n, 2)), np.ones(n)
+    if kind == "heavy rows":
+        s[:2] = 1e13
+    elif kind == "close rows":
+        X[1] = X[0] + 1e-7 * X[1]
+    elif kind == "offset":
+        X += 1e6
+    else:
+        graded = np.logspace(0, 8, 12)
+        X *= {"graded": graded, "steeply graded": graded**2, "tiny": 1e-160, "huge": 1e160}[kind]
+
+    def exact(alpha):
+        errors = []
+        for i in range(n):
+            A, b, weights = (fractions(np.delete(a, i, 0)) for a in (X, y, s))
+            gram = A @ A.T + np.diag(Fraction(alpha * s.sum()) / weights)
+            predictions = [fractions(X[i]) @ A.T @ eliminate(gram, target) for target in b.T]
+            errors.append((predictions - fractions(y[i])).astype(float))
+        return s @ np.square(errors) / s.sum()
+
+    actual = RidgeObjective(spell(X), y, 0, sample_weight=s).cross_validate(alphas)
+    assert_allclose(actual, [exact(alpha) for alpha in alphas], rtol=1e-7)
+
+
+@pytest.mark.parametrize("k", [1, 2])
+@pytest.mark.parametrize("folds", [None, 4])
+def test_a_huge_row_of_no_weight(k, folds):
+    rng = np.random.default_rng(0)
+    X, y, s = rng.normal(size=(40, 3)), rng.normal(size=(40, k)), np.arange(40) != 3
+    expected = RidgeObjective(X, y, 0, sample_weight=s).cross_validate([1], folds)
+    X[3] = y[3] = 1e200
+    assert_allclose(RidgeObjective(X, y, 0, sample_weight=s).cross_validate([1], folds), expected)
+
+
 def test_many_tiles_and_many_folds():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(60_000, 40)), rng.normal(size=60_000)
@@ -187,6 +230,7 @@ def test_a_dask_frame():
         (([1], 7), ValueError, "folds must be from 2 to X's 6 rows, not 7"),
         (([1], 2.0), TypeError, "folds must be None, an integer or a label for each row"),
         (([1], KFold(2)), TypeError, "folds must be None, .* not KFold"),
+        (([1], list(KFold(3).split(X_SMALL))), ValueError, "folds must hold one label for each"),
         (([1], [0, 1]), ValueError, r"folds has shape \(2,\), but X has shape \(6, 2\)"),
         (([1], [0, 1, None, 0, 1, 0]), ValueError, r"folds\[2\] is missing"),
         (([1], ["a", "b", "a", np.nan, "a", "b"]), ValueError, r"folds\[3\] is missing"),

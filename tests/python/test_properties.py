@@ -11,7 +11,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from reference import DTYPES, exact, layouts, random_problem
+from reference import DTYPES, fractions, layouts, random_problem
 from ridgeloss import ridge_loss
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=250)
@@ -50,19 +50,22 @@ def test_extreme_magnitudes(data, n, m):
 
     X, w, y, s, f, alpha = draw((n, m)), draw(m), draw(n), draw(n, 0), draw(m, 0), draw(1, 0)
     s[0] = s[0] or 1
-    assume(all(a == 0 or 1e-300 < a < 1e300 for a in exact(alpha)[0] * exact(f)))
-    share, penalty = exact(s) / exact(s).sum(), exact(alpha)[0] * (exact(f) @ exact(w) ** 2)
-    expected = share @ (exact(X) @ exact(w) - exact(y)) ** 2 + penalty
-    sizes = abs(exact(X)) @ abs(exact(w)) + abs(exact(y))
+    assume(all(a == 0 or 1e-300 < a < 1e300 for a in fractions(alpha)[0] * fractions(f)))
+    share, penalty = (
+        fractions(s) / fractions(s).sum(),
+        fractions(alpha)[0] * (fractions(f) @ fractions(w) ** 2),
+    )
+    expected = share @ (fractions(X) @ fractions(w) - fractions(y)) ** 2 + penalty
+    sizes = abs(fractions(X)) @ abs(fractions(w)) + abs(fractions(y))
     try:
         loss = ridge_loss(X, w, y, alpha[0], sample_weight=s, penalty_factor=f, decimals=None)
     except OverflowError:
         # Only if a residual, the weighted sum of squares or the loss is out of range.
-        largest = max(sizes.max(), exact(s) @ sizes**2, share @ sizes**2 + penalty)
+        largest = max(sizes.max(), fractions(s) @ sizes**2, share @ sizes**2 + penalty)
         assert largest > sys.float_info.max / 4
     else:
-        error = abs(exact([loss])[0] - expected)
-        assert error <= (share @ sizes**2 + penalty) / 10**14 + exact([1e-280])[0]
+        error = abs(fractions([loss])[0] - expected)
+        assert error <= (share @ sizes**2 + penalty) / 10**14 + fractions([1e-280])[0]
 
 
 @seeded
@@ -87,3 +90,8 @@ def test_corrupt_sparse_structure(data, make, k):
         else:
             with pytest.raises(ValueError, match="malformed"):
                 form().value_and_grad(problem.theta)
+
+
+def test_a_tiny_weight_is_not_lost_beside_a_huge_one():
+    with pytest.raises(OverflowError):  # the sum is 1e450, and no scale holds both weights
+        ridge_loss([[0], [0]], [0], [0, 1e300], 0, sample_weight=[1e300, 1e-150])

@@ -10,25 +10,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 import ridgeloss
-from reference import DTYPES, assert_close, layouts
+from reference import DTYPES, assert_close, eliminate, fractions, layouts
 from ridgeloss import RidgeObjective
-
-
-def fractions(values):
-    values = np.asarray(values)
-    return np.array([Fraction(v) for v in values.ravel().tolist()], object).reshape(values.shape)
-
-
-def eliminate(matrix, rhs):
-    system = np.column_stack([matrix, rhs])
-    for j in range(len(system)):
-        pivot = next(i for i in range(j, len(system)) if system[i, j] != 0)
-        system[[j, pivot]] = system[[pivot, j]]
-        system[j] /= system[j, j]
-        for i in range(len(system)):
-            if i != j and system[i, j] != 0:
-                system[i] -= system[i, j] * system[j]
-    return system[:, -1]
 
 
 def exact_fit(X, y, alpha, fit_intercept=False, sample_weight=None, penalty_factor=None):
@@ -205,6 +188,16 @@ def test_extreme_scales(n, m, of_x, of_y, spell):
     expected = exact_fit(X, y, 0, True) * np.append([10.0 ** (of_y - of_x)] * m, 10.0**of_y)
     objective = RidgeObjective(spell(X * 10.0**of_x), y * 10.0**of_y, 0, fit_intercept=True)
     assert_allclose(objective.minimizer(), expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize(("n", "m"), [(30, 80), (80, 30)])
+@pytest.mark.parametrize(("of_x", "apart"), [(1e120, 1e100), (1e20, 1e150)])
+def test_targets_of_very_different_sizes(n, m, of_x, apart):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(n, m)), rng.normal(size=n)
+    w = RidgeObjective(X, y, 0.1).minimizer()
+    theta = RidgeObjective(of_x * X, np.c_[y * apart, y / apart], 0.1 * of_x**2).minimizer()
+    assert_close(theta * of_x * [1 / apart, apart], np.c_[w, w], 1e-12)
 
 
 def test_a_tiny_column_that_the_first_rows_do_not_show():

@@ -62,7 +62,12 @@ def consecutive_cuts(n: int, count: int) -> list[int]:
 
 
 def _as_labels(folds: Any) -> Array:
-    values: Array = np.asarray(folds)
+    try:
+        values: Array = np.asarray(folds)
+    except ValueError:
+        raise ValueError(
+            "folds must hold one label for each row, not lists such as the indices of splits"
+        ) from None
     # NumPy would turn a mixture into text, where 1 is "1" and NaN is "nan".
     if isinstance(folds, list | tuple) and values.dtype.kind in "US" and values.ndim == 1:
         values = np.array(folds, object)

@@ -39,12 +39,15 @@ def _sum_squares(grid: Grid, all_spectra: list[Spectrum], rows: MemoryRows) -> F
     total = np.zeros((len(grid.alphas), k))
     for spectrum in all_spectra:
         basis, own = spectrum.basis, grid._replace(alphas=grid.alphas[spectrum.which])
-        fits = spectrum.shrinkage.T[:, None] * spectrum.coordinates.T  # (alphas, targets, r)
-        for some in tiles.cut(max(_IN_CACHE, 512 * m) if k == 1 else TILE):
+        shrinkage, coordinates = spectrum.shrinkage.T, np.asfortranarray(spectrum.coordinates)
+        size = max(_IN_CACHE, 512 * m) if k == 1 else TILE
+        for some in tiles.cut(size, more=len(own.alphas)):
             X, y = tiles.shifted(some, grid.shifts)
-            weights = tiles.weights(some)
+            numbers, weights = np.arange(some.start, some.stop), tiles.weights(some)
             shares = np.full(len(y), 1.0) if weights is None else weights.astype(float)
             shares /= grid.weight
+            if not shares.all():  # such a row's squares may overflow
+                X, y, numbers, shares = (values[shares > 0] for values in (X, y, numbers, shares))
             Z = basis[:m].T @ X.astype(float, copy=False).T  # a column for each row
             if grid.fit_intercept:
                 Z += basis[m, :, None]
@@ -52,14 +55,14 @@ def _sum_squares(grid: Grid, all_spectra: list[Spectrum], rows: MemoryRows) -> F
             freedom = spectrum.inverse.T @ np.square(Z)
             freedom *= -shares
             freedom += 1
-            own.check_freedom(freedom.T, np.arange(some.start, some.stop))
+            own.check_freedom(freedom.T, numbers)
             factors = shares / np.square(freedom, out=freedom)
             if k == 1:
-                residuals = fits[:, 0] @ Z - y.T
+                residuals = (shrinkage * coordinates.T) @ Z - y.T
                 total[spectrum.which, 0] += np.einsum("ai,ai,ai->a", factors, residuals, residuals)
-            elif shares.any():  # each alpha's errors are a weighted loss of many models
+            elif len(y):  # each alpha's errors are a weighted loss of many models
                 y = np.asfortranarray(y)
-                for a, fit, factor in zip(spectrum.which, fits, factors, strict=True):
+                for a, shrunk, factor in zip(spectrum.which, shrinkage, factors, strict=True):
                     weighted = MemoryRows(Z.T, y, factor, NO_LABELS)
-                    total[a] += factor.sum() * mean_squares(weighted, fit.T)
+                    total[a] += factor.sum() * mean_squares(weighted, coordinates * shrunk[:, None])
     return total

@@ -104,13 +104,13 @@ class Tiles:
         self.rows, self._X = rows, rows.X
         self._csr = as_scipy(rows).tocsr() if isinstance(self._X, Sparse) else None
 
-    def cut(self, numbers: int, begin: int = 0, end: int | None = None) -> Iterator[slice]:
-        """Runs of rows that hold about this many numbers."""
+    def cut(
+        self, numbers: int, begin: int = 0, end: int | None = None, more: int = 1
+    ) -> Iterator[slice]:
+        """Runs of rows that hold about this many numbers, with `more` beside each row's own."""
         n, m = self.rows.shape
-        end, step = (
-            n if end is None else end,
-            max(numbers // (m + self.rows.y.size // max(n, 1) + 1), 16),
-        )
+        end = n if end is None else end
+        step = max(numbers // (m + self.rows.y.size // max(n, 1) + more), 16)
         return (slice(first, min(first + step, end)) for first in range(begin, end, step))
 
     def view(self, some: slice) -> Matrix:

@@ -3,6 +3,9 @@
 With N the inverse of K + alpha, row i's held-out error is (N y)[i] / N[i, i]. That holds at alpha 0
 too, where every residual and every 1 - leverage is zero. The intercept, the unpenalised columns
 and those that dwarf the rest stay out of K, and are projected out of N.
+
+K squares the condition of the rows. The alphas for which that costs too many digits take K's
+eigenvectors from a QR factor of the rows, and if that does not do either, a fit without each row.
 """
 
 from typing import Any
@@ -11,12 +14,13 @@ import numpy as np
 
 from ridgeloss._records import Sparse, Table
 from ridgeloss._solvers.grid import Grid
+from ridgeloss._solvers.k_fold import errors_by_refitting
 from ridgeloss._solvers.tiles import TILE, as_scipy, check_rows, subtract, weights_of
 from ridgeloss._sources.memory import MemoryRows
 from ridgeloss._typing import Array, Floats
 
 _DWARFS = 1e5  # times the squares of all smaller columns together
-_NULL = 1e-12  # of K's largest eigenvalue
+_MOST_GROWTH = 1e8  # of rounding errors
 
 
 class _Columns:
@@ -57,12 +61,12 @@ class _Columns:
         shifts = self.grid.shifts[which]
         centred = self.centre(values, shifts * (not self._listed))
         # What rounding could have made of a constant is one.
-        is_signal = np.einsum("ij,ij->j", centred, centred) > (2.0**-50 * shifts) ** 2
+        is_signal = np.einsum("ij,ij->j", centred, centred) >= (2.0**-50 * shifts) ** 2
         centred *= self.scales[which] * is_signal
         return centred
 
     def pieces(self, which: Array) -> list[Array]:
-        step = max(TILE // len(self.kept), 256)
+        step = max(TILE // len(self.kept), len(self.kept))
         return [which[first : first + step] for first in range(0, len(which), step)]
 
     def squares(self) -> Floats:
@@ -89,6 +93,14 @@ class _Columns:
             gram += A @ A.T
         return gram
 
+    def factor(self, which: Array, more: Floats) -> Floats:
+        """A square R whose RᵀR is the Gram matrix, with that of `more` columns."""
+        R: Any = np.vstack([more.T, np.zeros((len(more) - more.shape[1], len(more)))])
+        for piece in self.pieces(which):
+            R = np.linalg.qr(np.vstack([self.dense(piece).T, R]), mode="r")
+        square: Floats = R
+        return square
+
 
 def _list_columns(table: Table) -> list[list[Array]]:
     """Each column's batches."""
@@ -110,48 +122,73 @@ def _dwarfing(squares: Floats, most: int) -> Array:
     return order[: gaps[-1] + 1] if len(gaps) else order[:0]
 
 
+class _Inverse:
+    """N for any alpha, from K's eigenvalues and eigenvectors."""
+
+    def __init__(self, values: Floats, vectors: Floats, free: Floats, large: Floats) -> None:
+        self.values, self.vectors, self.squared = values, vectors, np.square(vectors)
+        self.border = vectors.T @ np.column_stack([free, large])
+        # The large columns' own penalties are rows below them.
+        self.penalties = np.eye(large.shape[1], self.border.shape[1], free.shape[1])
+
+    def errors(self, rotated: Floats, alpha: float, is_from_gram: bool) -> Floats | float:
+        """Of `vectors.T @ y`. NaN where rounding may have spoiled them."""
+        least, largest = self.values.min() + alpha, self.values.max()
+        if not least > 1e-30 * largest:
+            return np.nan
+        roots = 1 / np.sqrt(self.values + alpha)[:, None]
+        Q = _span(np.vstack([roots * self.border, self.penalties]))[: len(roots)]
+        scaled = roots * rotated
+        numerators = self.vectors @ (roots * (scaled - Q @ (Q.T @ scaled)))
+        before = self.squared @ roots[:, 0] ** 2
+        diagonal = before - np.square(self.vectors @ (roots * Q)).sum(axis=1)
+        growth = (largest if is_from_gram else np.sqrt(largest / before.min())) / least
+        if not (diagonal * _MOST_GROWTH > before * (1 + growth)).all():
+            return np.nan
+        squares: Floats = np.square(numerators / diagonal[:, None]).sum(axis=0)
+        return squares
+
+
 def errors(rows: MemoryRows, grid: Grid) -> Floats:
     check_rows(rows)
     columns, m = _Columns(rows, grid), rows.shape[1]
     n, is_free = len(columns.kept), grid.penalty_factor == 0
     y = columns.centre(rows.y.reshape(rows.shape[0], -1)[columns.kept], grid.shifts[m:])
-    large = _dwarfing(np.where(is_free, 0, columns.squares()), n // 2)
-
     free = columns.dense(np.flatnonzero(is_free))
     free = _span(np.column_stack([columns.roots, free]) if grid.fit_intercept else free)
-    gram = columns.gram(np.setdiff1d(np.flatnonzero(~is_free), large))
+    freedom = 1 - np.square(free).sum(axis=1, keepdims=True)
+    grid.check_freedom(np.tile(freedom, len(grid.alphas)), columns.kept)
+
+    squares = np.where(is_free, 0, columns.squares())
+    large = _dwarfing(squares, n // 2)
+    rest = np.setdiff1d(np.flatnonzero(squares), large)
+    trace, total = squares[rest].sum(), np.full((len(grid.alphas), y.shape[1]), np.nan)
     # Adding the free columns changes nothing once they are projected out, and keeps K regular.
-    gram += (gram.trace() / n or 1) * free @ free.T
-    values, vectors = np.linalg.eigh(gram)
-
-    is_null = values < _NULL * values[-1]
-    # Only the rows that depend on each other have a part in the null space; the rest is rounding.
-    in_null = vectors[:, is_null]
-    vectors[:, is_null] = in_null * (np.square(in_null).sum(axis=1, keepdims=True) > _NULL)
-    values[is_null] = 0
-    border, rotated = vectors.T @ np.column_stack([free, columns.dense(large)]), vectors.T @ y
-    border[is_null] *= np.square(border[is_null]) > _NULL * np.square(border).sum(axis=0)
-    squared = np.square(vectors)
-
-    total, freedom = np.empty((len(grid.alphas), y.shape[1])), np.empty((n, len(grid.alphas)))
-    for a, alpha in enumerate(grid.alphas):
-        roots = 1 / np.sqrt(values + max(alpha, 1e-16 * values[-1]) + 1e-300)
-        # The large columns' own penalties are rows below them.
-        penalties = np.eye(len(large), border.shape[1], free.shape[1])
-        Q = _span(np.vstack([roots[:, None] * border, penalties]))[:n]
-        scaled = roots[:, None] * rotated
-        numerators = vectors @ (roots[:, None] * (scaled - Q @ (Q.T @ scaled)))
-        before = squared @ roots**2
-        diagonal = before - np.square(vectors @ (roots[:, None] * Q)).sum(axis=1)
-        freedom[:, a] = diagonal / before
-        total[a] = np.square(numerators / diagonal[:, None]).sum(axis=0)
-    grid.check_freedom(freedom, columns.kept)
+    filler = np.sqrt(trace / n) * free
+    for is_from_gram in (True, False) if trace > 1e-200 and squares.sum() < 1e200 else ():
+        if not len(pending := _unsolved(total)):
+            break
+        if is_from_gram:
+            values, vectors = np.linalg.eigh(columns.gram(rest) + filler @ filler.T)
+        else:
+            vectors, sizes, _ = np.linalg.svd(columns.factor(rest, filler).T)
+            values = sizes**2
+        inverse, rotated = _Inverse(values, vectors, free, columns.dense(large)), vectors.T @ y
+        for a in pending:
+            total[a] = inverse.errors(rotated, grid.alphas[a], is_from_gram)
+    if len(pending := _unsolved(total)):
+        own = grid._replace(alphas=grid.alphas[pending])
+        total[pending] = errors_by_refitting(rows, own, rows.shape[0])
     return total
+
+
+def _unsolved(total: Floats) -> Array:
+    return np.flatnonzero(~np.isfinite(total).all(axis=1))
 
 
 def _span(columns: Floats) -> Floats:
     """An orthonormal basis."""
-    norms = np.linalg.norm(columns, axis=0)
+    norms = abs(columns).max(axis=0)
     if not norms.any():
         return columns[:, :0]
     basis, sizes, _ = np.linalg.svd(columns[:, norms > 0] / norms[norms > 0], full_matrices=False)
