@@ -60,38 +60,29 @@ class _Columns:
             values = values if len(values) == len(self.kept) else values[self.kept]
         shifts = self.grid.shifts[which]
         centred = self.centre(values, shifts * (not self._listed))
-        # What rounding could have made of a constant is one.
-        is_signal = np.einsum("ij,ij->j", centred, centred) >= (2.0**-50 * shifts) ** 2
-        centred *= self.scales[which] * is_signal
+        if shifts.any():  # what rounding could have made of a constant is one
+            centred *= np.einsum("ij,ij->j", centred, centred) >= (2.0**-50 * shifts) ** 2
+        centred *= self.scales[which]
         return centred
 
     def pieces(self, which: Array) -> list[Array]:
         step = max(TILE // len(self.kept), len(self.kept))
         return [which[first : first + step] for first in range(0, len(which), step)]
 
-    def squares(self) -> Floats:
-        """Of each column. A sparse one is centred only if it has a large offset."""
-        everything = np.arange(len(self.scales))
-        if self.sparse is not None:
-            squares: Floats = (self.roots**2 @ self.sparse**2).astype(float) * self.scales**2
-            everything = np.flatnonzero(self.grid.shifts[: len(squares)])
-        else:
-            squares = np.empty(len(everything))
-        for piece in self.pieces(everything):
-            squares[piece] = np.square(self.dense(piece)).sum(axis=0)
-        return squares
-
-    def gram(self, which: Array) -> Floats:
-        gram = np.zeros((len(self.kept),) * 2)
+    def gram(self, which: Array) -> tuple[Floats, Floats]:
+        """Also each column's squares. A sparse one is centred only if it has a large offset."""
+        gram, squares = np.zeros((len(self.kept),) * 2), np.zeros(len(self.scales))
         if self.sparse is not None:
             has_offset = self.grid.shifts[which] != 0
             plain, which = which[~has_offset], which[has_offset]
             A = self.sparse[:, plain].astype(float).multiply(self.scales[plain]).tocsr()
             gram = (A @ A.T).toarray() * self.roots * self.roots[:, None]
+            squares[plain] = self.roots**2 @ A**2
         for piece in self.pieces(which):
             A = self.dense(piece)
             gram += A @ A.T
-        return gram
+            squares[piece] = np.einsum("ij,ij->j", A, A)
+        return gram, squares
 
     def factor(self, which: Array, more: Floats) -> Floats:
         """A square R whose RᵀR is the Gram matrix, with that of `more` columns."""
@@ -159,9 +150,11 @@ def errors(rows: MemoryRows, grid: Grid) -> Floats:
     freedom = 1 - np.square(free).sum(axis=1, keepdims=True)
     grid.check_freedom(np.tile(freedom, len(grid.alphas)), columns.kept)
 
-    squares = np.where(is_free, 0, columns.squares())
+    gram, squares = columns.gram(np.flatnonzero(~is_free))
     large = _dwarfing(squares, n // 2)
     rest = np.setdiff1d(np.flatnonzero(squares), large)
+    if len(large):
+        gram = columns.gram(rest)[0]
     trace, total = squares[rest].sum(), np.full((len(grid.alphas), y.shape[1]), np.nan)
     # Adding the free columns changes nothing once they are projected out, and keeps K regular.
     filler = np.sqrt(trace / n) * free
@@ -169,7 +162,7 @@ def errors(rows: MemoryRows, grid: Grid) -> Floats:
         if not len(pending := _unsolved(total)):
             break
         if is_from_gram:
-            values, vectors = np.linalg.eigh(columns.gram(rest) + filler @ filler.T)
+            values, vectors = np.linalg.eigh(gram + filler @ filler.T)
         else:
             vectors, sizes, _ = np.linalg.svd(columns.factor(rest, filler).T)
             values = sizes**2
