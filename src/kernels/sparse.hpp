@@ -146,6 +146,7 @@ RIDGELOSS_INLINE bool walk(const SparseSlice& x, Entries<Index> all, size_t shor
 
 /// The doubles of one Number, which lie side by side, so that an entry touches one cache line.
 template <Precision P>
+// NOLINTNEXTLINE(modernize-avoid-c-style-cast): the cast is Clang's own, where it substitutes P
 constexpr size_t parts = P == Precision::doubled ? 2 : 1;
 
 /// Whether to fetch the Numbers that later entries will index: they miss L2, and there are some.

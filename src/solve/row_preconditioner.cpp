@@ -18,8 +18,8 @@ std::vector<size_t> heaviest_columns(const RowSpace& space, size_t entries) {
     for (size_t j = 0; j < problem.m; ++j) {
         if (size(j) > 2 * trace / static_cast<double>(problem.n)) found.push_back(j);
     }
-    std::stable_sort(found.begin(), found.end(),
-                     [&](size_t a, size_t b) { return size(a) > size(b); });
+    std::sort(found.begin(), found.end(),
+              [&](size_t a, size_t b) { return std::pair(size(a), a) > std::pair(size(b), b); });
     const auto most = static_cast<size_t>(std::sqrt(static_cast<double>(entries)) / 2);
     found.resize(std::min({found.size(), most, most_heavy}));
     return found;
@@ -54,10 +54,8 @@ bool split(const RowSpace& space, const Sparse& x, std::vector<size_t> heavy, Sp
         if (x.by_row || numbers[line] > 0) offsets.push_back(values.size());
         problem.worker.progress(16 * (entries.size() + 1));
     }
-    if (!heavy.empty()) {
-        out.heavy.emplace(x.by_row, problem.n, heavy.size(), std::move(values), std::move(indices),
-                          std::move(offsets));
-    }
+    out.heavy = {x.by_row,          problem.n,          heavy.size(),
+                 std::move(values), std::move(indices), std::move(offsets)};
     return true;
 }
 
@@ -83,8 +81,8 @@ RowPreconditioner::RowPreconditioner(const SplitRows& split, double penalty, Wor
         inverse_diagonal_.push_back(1 / (light + penalty));
         roots.push_back(std::sqrt(inverse_diagonal_.back()));
     }
-    if (!split.heavy) return;
-    const Triangle gram = sparse_gram(*split.heavy, roots.data(), nullptr, worker);
+    if (split.heavy.cols == 0) return;
+    const Triangle gram = sparse_gram(split.heavy, roots.data(), nullptr, worker);
     // A little more than I, so that rounding cannot leave the preconditioner indefinite.
     roots.resize(gram.order());
     for (size_t j = 0; j < gram.order(); ++j) roots[j] = std::sqrt(1 + 1e-9 * gram.at(j, j));
@@ -108,7 +106,7 @@ void RowPreconditioner::apply(Numbers& v) const {
 }
 
 void RowPreconditioner::add_product(bool transposes, const Numbers& v, Numbers& out) const {
-    const Sparse& u = split_.heavy.value();
+    const Sparse& u = split_.heavy;
     SparseLines lines(u, Precision::plain, worker_);
     const Range all{0, line_count(u)};
     if (transposes == u.by_row) return lines.combine(all, {v.data(), 1, 0}, {out.data(), 1, 0});

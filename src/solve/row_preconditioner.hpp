@@ -16,8 +16,8 @@ constexpr size_t most_heavy = 512;
 struct SplitRows {
     explicit SplitRows(const RowSpace& space);
 
-    Numbers diagonal;             ///< of the light columns
-    std::optional<Sparse> heavy;  ///< a copy, weighted and over the roots of the penalty factors
+    Numbers diagonal;  ///< of the light columns
+    Sparse heavy;      ///< a copy, weighted and over the roots of the penalty factors
 };
 
 class RowPreconditioner {
