@@ -131,9 +131,10 @@ def eliminate(matrix, rhs):
     return system[:, -1]
 
 
-def exact_loss(X, w, y):
-    residual = fractions(X) @ fractions(w) - fractions(y)
-    return float(residual @ residual / len(y))
+def exact_loss(X, w, y, b=0.0, weights=None):
+    residual = fractions(X) @ fractions(w) + Fraction(b) - fractions(y)
+    s = fractions(np.ones(len(y)) if weights is None else weights)
+    return float(s @ residual**2 / s.sum())
 
 
 def cancellation(X, w, y):

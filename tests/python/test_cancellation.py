@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from pytest import approx  # noqa: PT013
 
 import ridgeloss
-from reference import fractions
+from reference import exact_loss, fractions
 from ridgeloss import RidgeObjective, ridge_loss
 
 SPELLINGS = {
@@ -22,12 +22,6 @@ SPELLINGS = {
     "Dask": lambda X: da.from_array(X, (len(X) // 2 + 1, -1)),
 }
 every_spelling = pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
-
-
-def exact_loss(X, w, y, b=0.0, weights=None):
-    residual = fractions(X) @ fractions(w) + Fraction(b) - fractions(y)
-    s = fractions(np.ones(len(y)) if weights is None else weights)
-    return float(s @ residual**2 / s.sum())
 
 
 @every_spelling

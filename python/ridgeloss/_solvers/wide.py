@@ -158,15 +158,17 @@ def errors(rows: MemoryRows, grid: Grid) -> Floats:
     trace, total = squares[rest].sum(), np.full((len(grid.alphas), y.shape[1]), np.nan)
     # Adding the free columns changes nothing once they are projected out, and keeps K regular.
     filler = np.sqrt(trace / n) * free
-    for is_from_gram in (True, False) if trace > 1e-200 and squares.sum() < 1e200 else ():
-        if not len(pending := _unsolved(total)):
+    is_in_range, kept_out = trace > 1e-200 and squares.sum() < 1e200, columns.dense(large)
+    for is_from_gram in (True, False):
+        pending = _unsolved(total)
+        if not is_in_range or not len(pending):
             break
         if is_from_gram:
             values, vectors = np.linalg.eigh(gram + filler @ filler.T)
         else:
             vectors, sizes, _ = np.linalg.svd(columns.factor(rest, filler).T)
             values = sizes**2
-        inverse, rotated = _Inverse(values, vectors, free, columns.dense(large)), vectors.T @ y
+        inverse, rotated = _Inverse(values, vectors, free, kept_out), vectors.T @ y
         for a in pending:
             total[a] = inverse.errors(rotated, grid.alphas[a], is_from_gram)
     if len(pending := _unsolved(total)):
