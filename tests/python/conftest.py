@@ -8,6 +8,10 @@ import pytest
 import ridgeloss
 
 
+def pytest_addoption(parser):
+    parser.addoption("--seeds", metavar="N or A:B", help="the seeds for test_sweep.py")
+
+
 @pytest.fixture(autouse=True)
 def _restore_threads():
     threads = ridgeloss.get_num_threads()
