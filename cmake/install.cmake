@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ridgeloss)
-write_basic_package_version_file(ridgeloss-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(ridgeloss-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 install(TARGETS ridgeloss EXPORT ridgeloss-targets)
 install(DIRECTORY include/ridgeloss TYPE INCLUDE)

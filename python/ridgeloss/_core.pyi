@@ -46,6 +46,11 @@ def minimize(
 ) -> Floats:
     """Return a column of theta for each alpha, or else for each target."""
 
+def routes(
+    rows: Rows, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None, /
+) -> list[tuple[str, int]]:
+    """For tests: the route that finished each column of `minimize`, and its corrections."""
+
 def compress(parts: list[Rows], /) -> tuple[Floats, float]:
     """Return the rows of [intercept column, X, y], and their total weight."""
 

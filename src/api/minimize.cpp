@@ -1,3 +1,5 @@
+#include "api/minimize.hpp"
+
 #include "checks/checks.hpp"
 #include "solve/strategy.hpp"
 #include "support/outputs.hpp"
@@ -51,8 +53,8 @@ private:
     std::vector<size_t> numbers_;  // the new indices or offsets
 };
 
-void solve_for_used_columns(Data data, Objective objective, size_t k, Output theta,
-                            Worker& caller) {
+std::vector<Summary> solve_for_used_columns(Data data, Objective objective, size_t k, Output theta,
+                                            Worker& caller) {
     const Sparse all = std::get<Sparse>(data.x);
     const UsedColumns used(all, objective.penalty_factor);
     // While the errors can still name the caller's columns.
@@ -64,29 +66,38 @@ void solve_for_used_columns(Data data, Objective objective, size_t k, Output the
     data.x = used.x();
     const size_t count = used.features.size();
     Numbers found((count + objective.fit_intercept) * k);
-    solve(Problem(data, objective, k, caller), found);
+    auto summaries = solve(Problem(data, objective, k, caller), found);
     std::fill_n(theta.data, theta.size, 0.0);
     for (size_t j = 0; j < count + objective.fit_intercept; ++j) {
         std::copy_n(&found[j * k], k, theta.data + (j < count ? used.features[j] : all.cols) * k);
     }
+    return summaries;
 }
 
 }  // namespace
 
-void minimize(const Data& data, const Objective& objective, const Output& theta,
-              const Execution& execution) {
+std::vector<Summary> detail::minimize_with_summaries(const Data& data, const Objective& objective,
+                                                     const Output& theta,
+                                                     const Execution& execution) {
     check_sizes(data);
     check_execution(execution);
     const size_t k = check_sizes(objective, data, theta);
-    if (k == 0) return;
+    if (k == 0) return {};
 
     Worker caller(execution);
     const auto* sparse = std::get_if<Sparse>(&data.x);
+    std::vector<Summary> summaries;
     write_rows(theta, [&](const Output& rows) {
-        if (sparse && sparse->values.size < sparse->cols)
-            return solve_for_used_columns(data, objective, k, rows, caller);
-        solve(Problem(data, objective, k, caller), rows);
+        summaries = sparse && sparse->values.size < sparse->cols
+                        ? solve_for_used_columns(data, objective, k, rows, caller)
+                        : solve(Problem(data, objective, k, caller), rows);
     });
+    return summaries;
+}
+
+void minimize(const Data& data, const Objective& objective, const Output& theta,
+              const Execution& execution) {
+    minimize_with_summaries(data, objective, theta, execution);
 }
 
 }  // namespace ridgeloss

@@ -4,6 +4,7 @@ find_package(pybind11 CONFIG REQUIRED)
 # NO_EXTRAS keeps link-time optimisation off.
 pybind11_add_module(_core NO_EXTRAS arrow.cpp module.cpp rounding.cpp views.cpp)
 target_link_libraries(_core PRIVATE ridgeloss::ridgeloss)
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # A fused multiply-add would skip the rounding that rounding.cpp counts on.
 target_compile_options(_core PRIVATE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-ffp-contract=off>)
 target_compile_definitions(

@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 
+#include "api/minimize.hpp"
 #include "arrow.hpp"
 #include "gil.hpp"
 #include "rounding.hpp"
@@ -98,6 +99,7 @@ py::object evaluate_rows(py::handle rows, py::handle w, bool ends_with_intercept
     return make_evaluation(std::move(loss_object), std::move(gradient_object), weight);
 }
 
+template <bool WantsSummaries>
 py::object minimize_rows(py::handle rows, py::handle alpha, bool fit_intercept,
                          py::handle penalty_factor) {
     RowsView view(rows);
@@ -110,15 +112,20 @@ py::object minimize_rows(py::handle rows, py::handle alpha, bool fit_intercept,
     py::object theta;
     const size_t size = m + fit_intercept;
     const Output out = Output::row_major(allocate(theta, {size, k}).data, size, k);
+    std::vector<detail::Summary> summaries;
     const auto call = [&](const Execution& execution) {
-        minimize(data, objective, out, execution);
+        summaries = detail::minimize_with_summaries(data, objective, out, execution);
     };
     if (is_small(data, k + m)) {
         call({});
     } else {
         without_gil(num_threads, call);
     }
-    return theta;
+    if (!WantsSummaries) return theta;
+    py::list list;
+    for (const auto& [route, corrections] : summaries)
+        list.append(py::make_tuple(route, corrections));
+    return list;
 }
 
 py::tuple compress_rows(const py::list& list) {
@@ -174,7 +181,8 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
     module.def("loss", evaluate_rows<Quantity::loss>);
     module.def("loss_and_gradient", evaluate_rows<Quantity::loss_and_gradient>);
     module.def("hessian_product", evaluate_rows<Quantity::hessian_product>);
-    module.def("minimize", minimize_rows);
+    module.def("minimize", minimize_rows<false>);
+    module.def("routes", minimize_rows<true>);
     module.def("compress", compress_rows);
     module.def("check_borrowed", check_borrowed);
     module.def("check_compressible", check_compressible);

@@ -73,6 +73,7 @@ size_t find_basis(Panel columns, size_t rows, std::vector<Candidate>& candidates
         for (size_t j = open; j-- > rank;) {
             if (left[j] > 0) continue;
             std::fill(column(j) + rank, column(j) + rows, 0.0);
+            candidates[j].reach = rank;
             swap(j, --open);
         }
         if (rank == open) return rank;

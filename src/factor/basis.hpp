@@ -11,9 +11,10 @@ namespace ridgeloss::detail {
 
 struct Candidate {
     size_t feature;
-    double noise;  ///< relative to the column's norm
-    double size;   ///< the norm, over the root of the penalty factor if that is not 0
-    bool is_free;  ///< unpenalised, which goes before any size
+    double noise;      ///< relative to the column's norm
+    double size;       ///< the norm, over the root of the penalty factor if that is not 0
+    bool is_free;      ///< unpenalised, which goes before any size
+    size_t reach = 0;  ///< of a dependent column: it is made of this many of the basis
 };
 
 /// Takes columns of unit norm, with a Candidate each, and returns the size r of the basis. Both are

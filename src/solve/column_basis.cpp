@@ -3,6 +3,9 @@
 // The data sees only z = w_B + C w_D, where C gives the dependent columns D in terms of the basis
 // B. Each z is shared out among the weights at the least penalty, so the problem is one in z alone.
 // Weights are in units of the roots of their penalty factors here, so that least means shortest.
+//
+// The corrections see the basis alone. What C leaves of a dependent column is noise, but it can be
+// as large as the basis's smallest singular value, and would then keep them from converging.
 #include <cmath>
 
 #include "checks/checks.hpp"
@@ -104,38 +107,58 @@ public:
             z[i] = slopes[members_[i].feature] / root(members_[i].feature);
     }
 
-    /// Shares z out: first among the penalised columns, and what they leave among the free ones.
-    void spread(double* z, double* w) const {
+    /// From z to the weights of the basis alone.
+    void scatter(const double* z, double* w) const {
         std::fill_n(w, problem_.m, 0.0);
+        for (size_t i = 0; i < rank_; ++i)
+            w[members_[i].feature] = z[i] / root(members_[i].feature);
+    }
+
+    [[nodiscard]] Theta spread(const Theta& of_basis, const Moments& moments) const {
+        Theta theta(problem_.m, of_basis.models);
+        copy(of_basis.w.panel(), problem_.m, theta.w.panel());
+        copy(of_basis.intercepts.panel(), theta.models.size(), theta.intercepts.panel());
+        for (size_t c = 0; c < theta.models.size(); ++c) spread_model(theta, c, moments);
+        return theta;
+    }
+
+    [[nodiscard]] size_t rank() const { return rank_; }
+    [[nodiscard]] bool has_dependents() const { return rank_ < members_.size(); }
+
+private:
+    /// Shares z out: first among the penalised columns, and what they leave among the free ones.
+    void spread_model(Theta& theta, size_t model, const Moments& moments) const {
         const ConstPanel c =
             select(coefficients_.panel(), {rank_, std::max(rank_, coefficients_.panel().count)});
-        Numbers prices(padded(rank_)), shares(padded(c.count));
+        Numbers prices(padded(rank_)), shares(padded(c.count)), taken(padded(rank_));
         Prefetch none{};
         for (const bool is_free : {false, true}) {
             const auto& sharing = sharing_[is_free];
             if (!sharing) continue;
-            for (size_t i = 0; i < rank_; ++i)
-                prices[i] = members_[i].is_free == is_free ? z[i] : 0;
+            for (size_t i = 0; i < rank_; ++i) {
+                const size_t j = members_[i].feature;
+                const double z = doubled_at(as_const(theta.w.panel()), model, j).high * root(j);
+                prices[i] = members_[i].is_free == is_free ? z : 0;
+            }
             sharing->solve_lower({prices.data(), prices.size(), 1});
             sharing->solve_upper({prices.data(), prices.size(), 1});
             kernels().plain.dots(as_slice(c, rank_), {prices.data(), 0, 1},
                                  {{shares.data(), 0, 1}, Write::replace}, none);
             for (size_t d = 0; d < c.count; ++d) {
                 const Candidate& dependent = members_[rank_ + d];
-                if (dependent.is_free == is_free)
-                    w[dependent.feature] = shares[d] / root(dependent.feature);
-                shares[d] = dependent.is_free == is_free ? -shares[d] : 0;
+                if (dependent.is_free != is_free) shares[d] = 0;
+                theta.move(model, dependent.feature, {shares[d] / root(dependent.feature), 0},
+                           moments);
             }
             kernels().plain.combine(as_slice(c, rank_), {shares.data(), 0, 1},
-                                    {{z, 0, 1}, Write::add}, none);
+                                    {{taken.data(), 0, 1}, Write::replace}, none);
+            for (size_t i = 0; i < rank_; ++i) {
+                const size_t j = members_[i].feature;
+                theta.move(model, j, {-taken[i] / root(j), 0}, moments);
+            }
         }
-        for (size_t i = 0; i < rank_; ++i)
-            w[members_[i].feature] = z[i] / root(members_[i].feature);
     }
 
-    [[nodiscard]] size_t rank() const { return rank_; }
-
-private:
     [[nodiscard]] double root(size_t feature) const {
         return problem_.factor(feature) > 0 ? std::sqrt(problem_.factor(feature)) : 1;
     }
@@ -185,37 +208,52 @@ private:
         const auto inverse = TriangularInverse::of_qr(*factor_, problem_.worker);
         const double condition =
             inverse ? std::sqrt(inverse->estimate_norms(Numbers(rank_)).of_unit) : 1;
-        const int rounds = condition < 2000 ? 0 : condition < 1e6 ? 1 : 4;
-        for_pieces({rank_, rounds > 0 ? members_.size() : 0}, 48, [&](Range dependents) {
+        if (condition < 2000) return;
+        const double contraction = factor_error(rank_, 0x1p-52) * condition;
+        for_pieces({rank_, members_.size()}, 48, [&](Range dependents) {
             const Panel c = select(coefficients_.panel(), dependents);
-            OwnedPanel errors(c.count, padded(rank_), Precision::plain);
-            const Panel z = errors.panel();
-            Numbers energies(c.count);
-            for (int round = 0; round < rounds; ++round) {
-                Theta nulls(problem_.m, {0, c.count});  // combinations that should be zero
-                for (size_t d = 0; d < c.count; ++d) {
-                    const Candidate& own = members_[dependents.begin + d];
-                    const double unit = std::ldexp(1.0, -std::ilogb(own.size));
-                    nulls.move(d, own.feature, {unit / root(own.feature), 0}, moments);
-                    for (size_t i = 0; i < rank_; ++i) {
-                        const size_t j = members_[i].feature;
-                        nulls.move(d, j, {-c.data[d * c.stride + i] * unit / root(j), 0}, moments);
-                    }
+            Theta nulls(problem_.m, {0, c.count});  // combinations that should be zero
+            Numbers units(c.count);
+            for (size_t d = 0; d < c.count; ++d) {
+                const Candidate& own = members_[dependents.begin + d];
+                units[d] = std::ldexp(1.0, -std::ilogb(own.size));
+                nulls.move(d, own.feature, {units[d] / root(own.feature), 0}, moments);
+                subtract(nulls, d, c.data + d * c.stride, units[d], moments);
+            }
+            const auto keep = [&](size_t d) {
+                for (size_t i = 0; i < rank_; ++i) {
+                    const size_t j = members_[i].feature;
+                    const double w = doubled_at(as_const(nulls.w.panel()), d, j).high;
+                    c.data[d * c.stride + i] = -w * root(j) / units[d];
                 }
+            };
+            std::vector<Progress> progress(c.count);
+            std::vector<bool> is_over(c.count);
+            Numbers z(padded(rank_));
+            while (std::find(is_over.begin(), is_over.end(), false) != is_over.end()) {
                 const Slopes slopes = problem_.pass(nulls, moments, {});
-                for (size_t d = 0; d < c.count; ++d)
-                    gather(select(slopes.w.panel(), {d, d + 1}).data, z.data + d * z.stride);
-                inverse->solve(z, nullptr, energies.data(), problem_.worker);
                 for (size_t d = 0; d < c.count; ++d) {
-                    const int exponent = std::ilogb(members_[dependents.begin + d].size);
-                    for (size_t i = 0; i < rank_; ++i) {
-                        double& coefficient = c.data[d * c.stride + i];
-                        if (coefficient != 0)
-                            coefficient += std::ldexp(z.data[d * z.stride + i], exponent);
-                    }
+                    if (is_over[d]) continue;
+                    gather(select(slopes.w.panel(), {d, d + 1}).data, z.data());
+                    const double energy =
+                        inverse->solve_leading(z.data(), members_[dependents.begin + d].reach);
+                    progress[d].record(energy);
+                    if (progress[d].is_best()) keep(d);
+                    subtract(nulls, d, z.data(), 1, moments);
+                    const bool is_good = condition * contraction * energy <= 1e-15;
+                    if (is_good) keep(d);
+                    is_over[d] = is_good || progress[d].has_stalled(0.1);
                 }
             }
         });
+    }
+
+    void subtract(Theta& theta, size_t model, const double* z, double unit,
+                  const Moments& moments) const {
+        for (size_t i = 0; i < rank_; ++i) {
+            const size_t j = members_[i].feature;
+            theta.move(model, j, {-z[i] * unit / root(j), 0}, moments);
+        }
     }
 
     /// M = I + C C', over the penalised columns or the free ones.
@@ -266,7 +304,7 @@ public:
             basis_.gather(columns.data + c * columns.stride, z.data + c * z.stride);
         of_z_->solve(z, enough, energies, worker);
         for (size_t c = 0; c < z.count; ++c)
-            basis_.spread(z.data + c * z.stride, columns.data + c * columns.stride);
+            basis_.scatter(z.data + c * z.stride, columns.data + c * columns.stride);
     }
 
 private:
@@ -287,9 +325,19 @@ std::optional<Route> by_basis(const Problem& problem, const Numbers& shifts) {
         if (!of_z) return nullptr;
         return std::make_unique<BasisInverse>(*basis, std::move(of_z));
     };
-    return Route{std::move(centred.moments), invert,
-                 column_side(problem),       basis->rank() * basis->rank(),
-                 /*is_factor=*/true,         /*is_last=*/true};
+    Route route{"primal QR",
+                std::move(centred.moments),
+                invert,
+                column_side(problem),
+                basis->rank() * basis->rank(),
+                /*is_factor=*/true,
+                /*is_last=*/true};
+    if (basis->has_dependents()) {
+        route.spread = [basis](const Theta& z, const Moments& moments) {
+            return basis->spread(z, moments);
+        };
+    }
+    return route;
 }
 
 }  // namespace ridgeloss::detail

@@ -16,7 +16,7 @@ struct CentredGram {
     double epsilon;  // of its sums, relative to the diagonal
 };
 
-Route make_route(const Problem& problem, Moments moments, CentredGram centred,
+Route make_route(const char* name, const Problem& problem, Moments moments, CentredGram centred,
                  std::shared_ptr<const OwnedPanel> start) {
     const size_t m = problem.m;
     Numbers rounding(m), noise(m);
@@ -44,7 +44,7 @@ Route make_route(const Problem& problem, Moments moments, CentredGram centred,
         if (inverse->contraction <= most_contraction && of_floors < 1) return inverse;
         return nullptr;
     };
-    return {std::move(moments), invert, column_side(problem, std::move(start)), m * m};
+    return {name, std::move(moments), invert, column_side(problem, std::move(start)), m * m};
 }
 
 /// Centres the Gram matrix of shifted, scaled columns. Returns by how much its diagonal shrank.
@@ -117,8 +117,9 @@ std::optional<Route> by_dense_gram(const Problem& problem, bool is_single) {
         for (size_t j = 0; j < count; ++j) {
             if (moments.uncentred_norm(j) == 0) start.reset();
         }
-        return make_route(problem, std::move(moments),
-                          {std::move(gram.lower), std::move(scales), epsilon}, std::move(start));
+        return make_route(is_single ? "primal float Gram" : "primal Gram", problem,
+                          std::move(moments), {std::move(gram.lower), std::move(scales), epsilon},
+                          std::move(start));
     }
     return std::nullopt;
 }
@@ -143,7 +144,8 @@ std::optional<Route> by_sparse_gram(const Problem& problem, const Moments& momen
     }
     // Its sums run through whole blocks of rows.
     const double epsilon = 0x1p-53 * shrinkage * std::sqrt(static_cast<double>(problem.n));
-    return make_route(problem, moments, {std::move(lower), Numbers(m, 1), epsilon}, nullptr);
+    return make_route("primal sparse Gram", problem, moments,
+                      {std::move(lower), Numbers(m, 1), epsilon}, nullptr);
 }
 
 }  // namespace

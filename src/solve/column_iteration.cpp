@@ -131,7 +131,8 @@ std::optional<Route> by_column_iteration(const Problem& problem, const Moments& 
         if (!inverse->eliminate()) return nullptr;
         return inverse;
     };
-    return Route{moments, invert, column_side(problem), 4 * problem.m, /*is_factor=*/false};
+    return Route{"primal iteration",   moments,       invert,
+                 column_side(problem), 4 * problem.m, /*is_factor=*/false};
 }
 
 }  // namespace ridgeloss::detail

@@ -8,10 +8,11 @@ namespace {
 
 class ColumnSide final : public Side {
 public:
-    ColumnSide(const Problem& problem, const Moments& moments, Range models, double unit,
+    ColumnSide(const Problem& problem, const Route& route, Range models, double unit,
                Precision precision, const OwnedPanel* start)
         : problem_(problem),
-          moments_(moments),
+          route_(route),
+          moments_(route.moments),
           y_(problem.y(models)),
           request_{&y_, precision, unit},
           start_(start),
@@ -32,10 +33,12 @@ public:
             return out;
         }
         const Slopes slopes = problem_.pass(theta, moments_, request_);
+        const auto spread =
+            route_.spread ? std::optional(route_.spread(theta, moments_)) : std::nullopt;
         for (size_t c = 0; c < out.count; ++c) {
             const double penalty = problem_.penalty(theta.models.begin + c);
             for (size_t j = 0; j < m; ++j) {
-                const Doubled w = doubled_at(theta.w.panel(), c, j),
+                const Doubled w = doubled_at((spread ? *spread : theta).w.panel(), c, j),
                               slope = doubled_at(slopes.w.panel(), c, j);
                 const Doubled pull = multiply({w.high * request_.unit, w.low * request_.unit},
                                               {penalty * problem_.factor(j), 0});
@@ -63,6 +66,7 @@ public:
 
 private:
     const Problem& problem_;
+    const Route& route_;
     const Moments& moments_;
     Dense y_;
     PassRequest request_;
@@ -77,8 +81,7 @@ decltype(Route::make_side) column_side(const Problem& problem,
                                        std::shared_ptr<const OwnedPanel> start) {
     return [&problem, start = std::move(start)](const Route& route, Range models, double unit,
                                                 Precision precision) {
-        return std::make_unique<ColumnSide>(problem, route.moments, models, unit, precision,
-                                            start.get());
+        return std::make_unique<ColumnSide>(problem, route, models, unit, precision, start.get());
     };
 }
 

@@ -36,13 +36,14 @@ public:
         const auto side = route_.make_side(route_, theta_.models, unit_, precision());
         Numbers energies(count), direct(count), enough(count);
         std::vector<Progress> progress(count);
+        std::vector<State> states(count, State::open);
         size_t open = count;
         for (int round = 0; open > 0; ++round) {
             const Panel columns = side->remainders(theta_, direct.data());
             if (side->is_spoiled) return;
             for_models([&](size_t c, const Inverse& inverse) {
                 const double wanted = inverse.tolerance * scale(c) / inverse.amplification;
-                enough[c] = progress[c].is_over ? HUGE_VAL : wanted;
+                enough[c] = states[c] == State::open ? wanted : HUGE_VAL;
             });
             for (const Group& group : groups_) {
                 const Range own{group.models.begin - theta_.models.begin,
@@ -50,22 +51,29 @@ public:
                 group.inverse->solve(select(columns, own), &enough[own.begin], &energies[own.begin],
                                      problem_.worker);
             }
+            for (size_t c = 0; c < count; ++c)
+                progress[c].record(energies[c] = std::hypot(energies[c], direct[c]));
+            // The last route keeps the best answer that it has measured, in case it stalls.
+            if (route_.is_last && round > 0) {
+                write(solution, round,
+                      [&](size_t c) { return states[c] == State::open && progress[c].is_best(); });
+            }
             side->correct(theta_, as_const(columns));
 
             for_models([&](size_t c, const Inverse& inverse) {
-                if (progress[c].is_over) return;
-                const double energy = std::hypot(energies[c], direct[c]);
-                if (judge(progress[c], energy, round, side->lags, inverse, c)) write(c, solution);
-                open -= progress[c].is_over;
+                if (states[c] != State::open) {
+                    states[c] = State::over;
+                    return;
+                }
+                states[c] = judge(progress[c], energies[c], round, side->lags, inverse, c);
+                open -= states[c] != State::open;
             });
+            write(solution, round + 1, [&](size_t c) { return states[c] == State::converged; });
         }
     }
 
 private:
-    struct Progress {
-        double last = HUGE_VAL, before_last = HUGE_VAL;
-        bool is_over = false;
-    };
+    enum class State : std::uint8_t { open, converged, over };
 
     template <class Visit>
     void for_models(Visit visit) const {
@@ -110,34 +118,42 @@ private:
                          unit_ * 0x1p-52 * moments.uncentred_norm(target)});
     }
 
-    /// Returns whether the model is solved.
-    bool judge(Progress& progress, double energy, int round, bool lags, const Inverse& inverse,
-               size_t c) const {
-        const double seen = energy == 0 ? 0 : energy / progress.last, size = scale(c);
-        const double left = energy * (lags ? 1 : std::clamp(seen, inverse.contraction, 1.0));
+    State judge(const Progress& progress, double energy, int round, bool lags,
+                const Inverse& inverse, size_t c) const {
+        const double size = scale(c);
+        if (!std::isfinite(size)) return State::over;
+        const double left =
+            energy * (lags ? 1 : std::clamp(progress.ratio(), inverse.contraction, 1.0));
         const double error = inverse.amplification * left;
-        const bool is_good = error <= inverse.tolerance * size;
         // Compressed rows are themselves no more accurate than one solve by their QR factor.
-        const bool is_enough = problem_.data.compression && error <= 1e-11 * size;
+        const bool is_good =
+            error <= std::max(inverse.tolerance, problem_.data.compression ? 1e-11 : 0) * size;
         // Where passes cost little, go on until even the smallest weights have all their digits.
         const bool wants_more = is_small_ && inverse.contraction < 1 && error > 1e-24 * size;
-        const bool is_stuck =
-            !(energy < (route_.is_last ? 0.8 : 0.1) * progress.before_last) || round > 200;
-
-        progress = {energy, progress.last, is_stuck || ((is_good || is_enough) && !wants_more)};
-        if (!progress.is_over || !std::isfinite(size)) return false;
-        const double y =
-            unit_ * route_.moments.uncentred_norm(problem_.target(theta_.models.begin + c));
-        return is_good || is_enough || (route_.is_last && energy <= 1e-13 * std::max(size, y));
+        const bool is_stuck = progress.has_stalled(route_.is_last ? 0.8 : 0.1) || round > 200;
+        if (is_good && (is_stuck || !wants_more)) return State::converged;
+        return is_stuck ? State::over : State::open;
     }
 
-    void write(size_t c, Solution& solution) const {
-        const size_t model = theta_.models.begin + c, m = problem_.m, k = problem_.k;
+    template <class Wanted>
+    void write(Solution& solution, int corrections, Wanted is_wanted) const {
+        std::optional<Theta> spread;
+        for (size_t c = 0; c < theta_.models.size(); ++c) {
+            if (!is_wanted(c)) continue;
+            if (route_.spread && !spread) spread = route_.spread(theta_, route_.moments);
+            const bool is_finite = write_model(spread ? *spread : theta_, c, solution);
+            solution.summaries[theta_.models.begin + c] = {is_finite ? route_.name : nullptr,
+                                                           corrections};
+        }
+    }
+
+    bool write_model(const Theta& theta, size_t c, Solution& solution) const {
+        const size_t model = theta.models.begin + c, m = problem_.m, k = problem_.k;
         const Moments& moments = route_.moments;
         bool is_finite = true;
         double lost = 0;  // of the mean prediction, by rounding the weights
         for (size_t j = 0; j < m; ++j) {
-            const Doubled w = doubled_at(theta_.w.panel(), c, j);
+            const Doubled w = doubled_at(theta.w.panel(), c, j);
             solution.theta.data[j * k + model] = w.high;
             lost += moments.means[j].high * w.low;
             is_finite &= std::isfinite(w.high);
@@ -147,11 +163,11 @@ private:
             const bool shows = std::abs(lost) * std::sqrt(moments.ones_squared) >
                                1e-8 * moments.norms[problem_.target(model)];
             const double intercept =
-                rounded(doubled_at(theta_.intercepts.panel(), 0, c) + Doubled{shows ? lost : 0, 0});
+                rounded(doubled_at(theta.intercepts.panel(), 0, c) + Doubled{shows ? lost : 0, 0});
             solution.theta.data[m * k + model] = intercept;
             is_finite &= std::isfinite(intercept);
         }
-        solution.is_done[model] = is_finite;
+        return is_finite;
     }
 
     Theta theta_;
@@ -177,7 +193,7 @@ void refine(const Problem& problem, const Route& route, Solution& solution) {
 
     std::vector<Range> open;  // runs of models with the same penalty
     for (size_t c = 0; c < problem.k; ++c) {
-        if (solution.is_done[c]) continue;
+        if (solution.summaries[c].route) continue;
         if (open.empty() || open.back().end != c || problem.penalty(c - 1) != problem.penalty(c)) {
             open.push_back({c, c});
         }

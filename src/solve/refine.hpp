@@ -5,10 +5,12 @@
 // that is inverted. Each correction shrinks that by the relative error of the inverse.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <memory>
 
 #include "solve/problem.hpp"
+#include "solve/summary.hpp"
 
 namespace ridgeloss::detail {
 
@@ -49,6 +51,7 @@ public:
 
 /// One way to the minimiser.
 struct Route {
+    const char* name;
     Moments moments;
     /// Null where this route is not good enough for the penalty.
     std::function<std::unique_ptr<Inverse>(double penalty, Worker& worker)> invert;
@@ -58,11 +61,35 @@ struct Route {
     size_t inverse_size = 0;  ///< in numbers
     bool is_factor = true;    ///< its inverses take no pass, so several can be made at once
     bool is_last = false;     ///< beyond its reach, the best loss has to do
+    /// If set, the loop works on a basis of the columns, and this gives the weights of all.
+    std::function<Theta(const Theta& of_basis, const Moments& moments)> spread{};
 };
 
 struct Solution {
     Output theta;  ///< as a gradient is laid out
-    std::vector<bool> is_done;
+    std::vector<Summary> summaries;
+};
+
+/// The errors that a loop of corrections has measured, one in each round.
+class Progress {
+public:
+    void record(double energy) {
+        before_last_ = std::exchange(last_, std::exchange(current_, energy));
+        is_best_ = energy < best_;
+        if (is_best_) best_ = energy;
+    }
+
+    [[nodiscard]] bool is_best() const { return is_best_; }
+    /// The share of the error that the last correction left.
+    [[nodiscard]] double ratio() const { return current_ == 0 ? 0 : current_ / last_; }
+    /// Whether the last two corrections have left more than `share` of the error.
+    [[nodiscard]] bool has_stalled(double share) const {
+        return !(current_ < share * before_last_);
+    }
+
+private:
+    double current_ = HUGE_VAL, last_ = HUGE_VAL, before_last_ = HUGE_VAL, best_ = HUGE_VAL;
+    bool is_best_ = false;
 };
 
 /// Solves those of the open models that the route can.

@@ -91,7 +91,10 @@ std::optional<Route> by_row_gram(const Problem& problem, Summed how, const Momen
         return accept(std::move(inverse), *space, penalty, /*is_known_clear=*/false,
                       [&](double condition) { return error * condition; });
     };
-    return make_row_route(space, invert, n * n);
+    const char* name = how == Summed::single  ? "dual float Gram"
+                       : how == Summed::dense ? "dual Gram"
+                                              : "dual sparse Gram";
+    return make_row_route(name, space, invert, n * n);
 }
 
 std::optional<Route> by_row_qr(const Problem& problem, const Moments& moments) {
@@ -135,7 +138,7 @@ std::optional<Route> by_row_qr(const Problem& problem, const Moments& moments) {
         if (penalty > 0) damped.absorb_diagonal(Numbers(n, std::sqrt(penalty)).data(), own);
         return complete(damped, penalty, is_clear, own);
     };
-    return make_row_route(space, invert, n * n);
+    return make_row_route("dual QR", space, invert, n * n);
 }
 
 }  // namespace ridgeloss::detail

@@ -54,8 +54,8 @@ std::optional<Route> by_row_iteration(const Problem& problem, const Moments& mom
         if (!(penalty > 0)) return nullptr;
         return std::make_unique<RowIteration>(*space, split, penalty, budget);
     };
-    Route route =
-        make_row_route(space, invert, 4 * (problem.m + problem.n) + most_heavy * most_heavy);
+    Route route = make_row_route("dual iteration", space, invert,
+                                 4 * (problem.m + problem.n) + most_heavy * most_heavy);
     route.is_factor = false;
     return route;
 }

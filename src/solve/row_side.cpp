@@ -103,12 +103,12 @@ private:
 
 }  // namespace
 
-Route make_row_route(const std::shared_ptr<const RowSpace>& space, decltype(Route::invert) invert,
-                     size_t inverse_size) {
+Route make_row_route(const char* name, const std::shared_ptr<const RowSpace>& space,
+                     decltype(Route::invert) invert, size_t inverse_size) {
     const auto make_side = [space](const Route&, Range models, double unit, Precision) {
         return std::make_unique<RowSide>(*space, models, unit);
     };
-    return {space->moments, std::move(invert), make_side, inverse_size};
+    return {name, space->moments, std::move(invert), make_side, inverse_size};
 }
 
 std::shared_ptr<const RowSpace> make_space(const Problem& problem, const Moments& moments) {

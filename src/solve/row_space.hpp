@@ -137,7 +137,7 @@ private:
 /// Null if the free columns are too many, or dependent.
 std::shared_ptr<const RowSpace> make_space(const Problem& problem, const Moments& moments);
 
-Route make_row_route(const std::shared_ptr<const RowSpace>& space, decltype(Route::invert) invert,
-                     size_t inverse_size);
+Route make_row_route(const char* name, const std::shared_ptr<const RowSpace>& space,
+                     decltype(Route::invert) invert, size_t inverse_size);
 
 }  // namespace ridgeloss::detail

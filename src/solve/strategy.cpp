@@ -37,7 +37,9 @@ public:
           is_wide_(problem.n <= problem.m),
           order_(is_wide_ ? problem.n : problem.m),
           has_room_(is_within_limit(order_, order_ + (is_wide_ ? 0 : problem.rows.targets()))),
-          solution_{theta, std::vector<bool>(problem.k)} {}
+          solution_{theta, std::vector<Summary>(problem.k)} {}
+
+    std::vector<Summary> summaries() { return std::move(solution_.summaries); }
 
     void run() {
         const bool is_sparse =
@@ -100,8 +102,8 @@ private:
     /// Returns whether all models are solved.
     bool take(const std::optional<Route>& route) {
         if (route) refine(problem_, *route, solution_);
-        return std::find(solution_.is_done.begin(), solution_.is_done.end(), false) ==
-               solution_.is_done.end();
+        return std::all_of(solution_.summaries.begin(), solution_.summaries.end(),
+                           [](const Summary& summary) { return summary.route; });
     }
 
     [[noreturn]] static void refuse(size_t rows, size_t cols) {
@@ -123,6 +125,10 @@ private:
 
 }  // namespace
 
-void solve(const Problem& problem, Output theta) { Strategy(problem, theta).run(); }
+std::vector<Summary> solve(const Problem& problem, Output theta) {
+    Strategy strategy(problem, theta);
+    strategy.run();
+    return strategy.summaries();
+}
 
 }  // namespace ridgeloss::detail

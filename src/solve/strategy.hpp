@@ -1,10 +1,10 @@
 #pragma once
 
-#include "solve/problem.hpp"
+#include "solve/refine.hpp"
 
 namespace ridgeloss::detail {
 
 /// Tries the routes that suit the data, the cheapest first, until every model is solved.
-void solve(const Problem& problem, Output theta);
+std::vector<Summary> solve(const Problem& problem, Output theta);
 
 }  // namespace ridgeloss::detail

@@ -72,6 +72,17 @@ void TriangularInverse::solve(Panel columns, const double* /*enough*/, double* e
                solve_block);
 }
 
+double TriangularInverse::solve_leading(double* values, size_t count) const {
+    const size_t order = lower_.order();
+    kernels().multiply(values, order, inverse_norms_.data());
+    lower_.solve_lower({values, 0, 1});
+    std::fill(values + count, values + order, 0.0);
+    const double energy = norm(values, count);
+    lower_.solve_upper({values, 0, 1});
+    kernels().multiply(values, order, inverse_norms_.data());
+    return energy;
+}
+
 TriangularInverse::Norms TriangularInverse::estimate_norms(const Numbers& scales) const {
     const size_t order = lower_.order();
     Numbers both(2 * order);

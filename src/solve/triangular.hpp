@@ -23,6 +23,9 @@ public:
     void solve(Panel columns, const double* enough, double* energies,
                Worker& worker) const override;
 
+    /// The same for one column, with the first `count` unknowns alone. Returns its energy.
+    double solve_leading(double* values, size_t count) const;
+
     struct Norms {
         double of_unit;    ///< of the inverse of L L'
         double of_scaled;  ///< of the whole inverse, between the given scales

@@ -178,3 +178,9 @@ def layouts(X):
     misaligned = np.ndarray(X.shape, X.dtype, bytearray(X.nbytes + 1), offset=1)
     misaligned[...] = X
     yield misaligned
+
+
+def conditioned(rng, n, m, condition):
+    rank = min(n, m)
+    U, V = (np.linalg.qr(rng.normal(size=(size, rank)))[0] for size in (n, m))
+    return U * np.geomspace(1, 1 / condition, rank) @ V.T

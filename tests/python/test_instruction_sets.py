@@ -4,7 +4,7 @@ import pytest
 
 from ridgeloss import _core
 
-NAMES = ["kernels", "accuracy", "cancellation", "minimizer", "routes"]
+NAMES = ["kernels", "accuracy", "cancellation", "minimizer", "fit_digits", "routes"]
 ORDER = ["baseline", "avx2", "avx512"]
 
 
