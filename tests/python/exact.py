@@ -100,18 +100,39 @@ class Problem:
             Z -= self.s @ Z / self.s.sum()
         return np.sqrt(self.s / self.total)[:, None] * Z
 
+    def doubt_among(self, columns, singular):
+        """The largest combination, in floors, that is neither clearly independent nor zero."""
+        X, rank = self.X[:, columns], (singular > GREY).sum()
+        if rank == min(len(X) - self.fit_intercept, X.shape[1]):
+            return 0
+        X = np.hstack([X, np.ones((len(X), int(self.fit_intercept)), X.dtype)])
+        return 0 if exact_rank(X) == rank + self.fit_intercept else max(singular[rank], 1e-9)
+
     @cached_property
-    def is_clear(self):
-        """Whether every combination of columns is either clearly independent or exactly zero."""
-        if self.rank == min(len(self.X) - self.fit_intercept, self.m):
-            return True
-        ones = np.ones((len(self.X), int(self.fit_intercept)), self.X.dtype)
-        return exact_rank(np.hstack([self.X, ones])) == self.rank + self.fit_intercept
+    def doubt(self):
+        return self.doubt_among(slice(None), self.singular)
+
+    @cached_property
+    def hidden_doubt(self):
+        """The same among the columns that are far cheaper to use than all the others.
+
+        Where rows are few, the other columns hide such a combination from the singular values,
+        and yet the exact minimiser leans on it.
+        """
+        if self.rank == self.m:
+            return 0
+        costs = np.sqrt(self.f) / self.scales(0)
+        order = np.argsort(costs)
+        cuts = 1 + np.flatnonzero(costs[order][1:] > 1e3 * costs[order][:-1])
+        subsets = [order[:cut] for cut in cuts] + np.split(order, cuts)[1:-1]
+        scaled = self.A / self.floors
+        doubts = (self.doubt_among(j, scipy.linalg.svdvals(scaled[:, j])) for j in subsets)
+        return max(doubts, default=0)
 
     @property
-    def doubt(self):
-        """The largest combination that is not zero and may count as dependent, in floors."""
-        return 0 if self.is_clear else self.singular[self.rank]
+    def offset(self):
+        """The most by which centring shrinks a column that is not constant."""
+        return (self.sizes / np.where(self.norms > 0, self.norms, np.inf)).max()
 
     def scales(self, alpha):
         scales = np.sqrt(self.norms**2 + alpha * self.f)
@@ -120,13 +141,17 @@ class Problem:
     def stacked(self, alpha):
         return np.vstack([self.A, np.diag(np.sqrt(alpha * self.f))])
 
-    def is_determined(self, alpha):
-        """Whether the answer is the exact minimiser: nothing is in doubt, or alpha holds it."""
-        if self.is_clear:
-            return True
+    def is_held(self, alpha, margin):
+        """Whether alpha holds any dependent combination's weight to a millionth of the others'."""
         used, scales = self.norms > 0, self.scales(alpha)
+        if alpha == 0 or not used.any():
+            return False
         least = scipy.linalg.svdvals((self.stacked(alpha) / scales)[:, used])[-1]
-        return GREY * (self.floors / scales)[used].max() < 1e-6 * least**2
+        return margin * (self.floors / scales)[used].max() < 1e-6 * least**2
+
+    def is_determined(self, alpha):
+        """Whether the answer is the exact minimiser of the numbers as given."""
+        return not (self.doubt or self.hidden_doubt) or self.is_held(alpha, GREY)
 
     def condition(self, alpha):
         """With the penalties, in columns of unit norm, and without the dependent combinations."""
@@ -135,6 +160,11 @@ class Problem:
         scales = self.scales(alpha)
         basis = np.linalg.qr(self.span * (self.floors / scales)[:, None])[0]
         return np.linalg.cond(self.stacked(alpha) / scales @ basis)
+
+    def leverages(self, alpha):
+        U, singular, _ = np.linalg.svd(self.stacked(alpha) / self.scales(alpha), False)
+        of_columns = (U[: len(self.A), singular > 4 * EPS] ** 2).sum(axis=1)
+        return of_columns + self.fit_intercept * self.s / self.s.sum()
 
     def distance(self, w, expected, alpha, target):
         """In columns of unit norm, relative to the larger of the weights and the centred y."""
@@ -178,26 +208,19 @@ class Problem:
             w[order[:rank]] = scipy.linalg.solve_triangular(R[:rank, :rank], rhs)
         return w / self.floors
 
-    @cached_property
-    def factors(self):
-        """LAPACK's QR of the centred rows in a few orders, less its dependent combinations.
+    def factored_weights(self, alpha, rank, count):
+        """What survives LAPACK's QR of the centred rows, in `count` random orders.
 
-        Solved exactly, they show how much of the answer survives such a factor.
+        Each factor is cut to `rank` and then solved exactly.
         """
-        rng, rank, factors = np.random.default_rng(0), max(self.rank, 1), []
-        for _ in range(3):
+        rng, rows = np.random.default_rng(0), max(rank, 1)
+        for _ in range(count):
             R = np.linalg.qr(rng.permutation(np.hstack([self.A, self.B])), "r")
-            if rank < self.m:
+            if rank < min(self.A.shape):
                 U = np.linalg.svd(R[:, : self.m] / self.floors, full_matrices=False)[0]
-                R = U[:, :rank].T @ R
-            X, Y = np.hsplit(precise(R[:rank]), [self.m])
-            factors.append(Ridge(X * int(self.rank > 0), Y, precise(np.ones(rank)), self.f))
-        return factors
-
-    def factored_weights(self, alpha):
-        if ("factored", alpha) not in self.fits:
-            self.fits["factored", alpha] = [R.weights(alpha).astype(float) for R in self.factors]
-        return self.fits["factored", alpha]
+                R = U[:, :rows].T @ R * (rank > 0)
+            X, Y = np.hsplit(precise(R[:rows]), [self.m])
+            yield Ridge(X, Y, precise(np.ones(rows)), self.f).weights(alpha).astype(float)
 
     def without(self, rows):
         """A training set, under the total penalty of the whole."""

@@ -1,7 +1,6 @@
 """Seeded problems, of data as people bring it. `make_case(seed)` says everything about one."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -279,7 +278,6 @@ def draw_folds(rng, weights, kind):
     return folds if len(set(labels[weights > 0])) > 1 else None  # no fold may have all the weight
 
 
-@lru_cache(maxsize=1)
 def make_case(seed):
     rng = np.random.default_rng(seed)
     family = FAMILIES[seed % len(FAMILIES)]

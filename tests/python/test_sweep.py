@@ -4,7 +4,9 @@ A slice runs by default. `pytest tests/python/test_sweep.py --seeds 3000` runs t
 seeds, and `--seeds 17:18` runs seed 17 alone.
 """
 
+from collections import namedtuple
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -29,29 +31,31 @@ def sample(case, count):
 
 def check_weights(exact, w, alpha, target, tolerance, is_factored):
     """Returns the w that was expected, or one like it where no digits are promised."""
-    is_determined = exact.is_determined(alpha)
-    if is_determined:
-        expected, others = exact.weights(alpha)[:, target], []
-    else:
-        expected, *others = (W[:, target] for W in exact.factored_weights(alpha))
-    if exact.condition(alpha) >= 1e10 or (not is_determined and exact.doubt > 1 / GREY):
-        return expected
+
+    def factored(rank, count):
+        return (W[:, target] for W in exact.factored_weights(alpha, rank, count))
 
     def distance(other):
         return exact.distance(other, expected, alpha, target)
 
+    is_determined, condition = exact.is_determined(alpha), exact.condition(alpha)
+    rivals = factored(exact.rank, 3)
+    expected = exact.weights(alpha)[:, target] if is_determined else next(rivals)
+    is_grey = not is_determined and (exact.doubt > 1 / GREY or exact.hidden_doubt)
+    if condition >= 1e10 or is_grey:
+        return expected
+
     error = distance(w)
     if not is_determined:
         # What is dependent is rounding noise, and the ways to drop it differ by as much.
-        noise = exact.doubt * (exact.floors / exact.scales(0))[exact.norms > 0].max()
-        tolerance += 100 * max(1, noise / EPS) * max(EPS, *map(distance, others))
+        noise = exact.doubt * (exact.floors / exact.scales(0))[exact.norms > 0].max(initial=0)
+        tolerance += 100 * max(1, noise / EPS) * max(EPS, *map(distance, rivals))
         kept = distance(exact.weights(alpha)[:, target])
         tolerance += 2 * kept if kept < 1e-4 else 0  # alpha may be thought to hold it
-    elif is_factored and error > tolerance:
-        tolerance = 10 * max(distance(W[:, target]) for W in exact.factored_weights(alpha))
-    assert error <= tolerance, (
-        f"w is off by {error:.1e}, not {tolerance:.1e}, at condition {exact.condition(alpha):.0e}"
-    )
+    if is_factored and error > tolerance:
+        rank = min(exact.A.shape) if exact.is_held(alpha, 1 / GREY) else exact.rank
+        tolerance = max(tolerance, 10 * max(map(distance, factored(rank, 8))))
+    assert error <= tolerance, f"w is off by {error:.1e} > {tolerance:.1e}; {condition=:.0e}"
     return expected
 
 
@@ -59,13 +63,13 @@ def check_loss(exact, w, expected, alpha, target, tolerance, is_factored):
     """No worse than QR's, but for the rounding of w and for what the rule may drop."""
     rival = exact.pivoted_qr(alpha, target)
     loss, bar = (exact.loss(v, alpha, target) for v in (w, rival))
-    ours, *theirs = (EPS * exact.norms @ abs(v) for v in (w, rival, expected))
+    ours, *theirs = (EPS * exact.sizes @ abs(v) for v in (w, rival, expected))
     rounding = min(ours, 100 * max(theirs) + np.sqrt(bar))  # a wild w is no excuse for itself
     slack = 1e-9
     if is_factored:
         rounding *= 10
         slack += (10 * EPS * min(exact.condition(alpha), 1e13)) ** 2
-    dropped = min(exact.doubt, 2) * np.linalg.norm(exact.floors * rival)
+    dropped = max(min(exact.doubt, 2), exact.hidden_doubt) * np.linalg.norm(exact.floors * rival)
     digits = tolerance * np.linalg.norm(exact.B[:, target])
     limit = (np.sqrt(bar * (1 + slack) + rounding**2) + dropped + digits) ** 2
     assert loss <= limit, f"the loss is {loss:.9e}, QR's {bar:.9e}, and the limit {limit:.9e}"
@@ -117,13 +121,17 @@ def groups_of(case):
     return [np.flatnonzero(labels == label) for label in np.unique(labels)]
 
 
+@lru_cache(maxsize=1)
+def training_sets(case):
+    return [reference(case).without(rows) for rows in groups_of(case)]
+
+
 def check_held_out(case):
     exact, alphas, groups = reference(case), np.atleast_1d(case.alpha), groups_of(case)
     errors = case.objective().cross_validate(alphas, case.folds)
     assert errors.shape == alphas.shape + case.y.shape[1:]
     assert np.isfinite(errors).all()
-    training = [exact.without(rows) for rows in groups]
-    shares = exact.s / exact.total
+    training, shares = training_sets(case), exact.s / exact.total
     for i in sample(case, len(alphas))[:2]:
         alpha = float(alphas[i])
         if all(rest.is_determined(alpha) and rest.condition(alpha) < 1e10 for rest in training):
@@ -133,7 +141,63 @@ def check_held_out(case):
             assert error <= 1e-6, f"the held-out error is off by {error:.1e} at alpha {alpha:g}"
 
 
-CHECKS = [check_fit]
+def has_offsets(case):
+    exact = reference(case)
+    return exact.offset > 3 and exact.offset * exact.condition(np.min(case.alpha)) > 300
+
+
+def has_a_lone_row(case):
+    return case.folds is None and reference(case).leverages(np.min(case.alpha)).max() > 1 - 1e-6
+
+
+def is_ill_conditioned(case):
+    alpha = np.min(case.alpha)
+    return any(
+        rest.offset > 1e5 or not rest.is_determined(alpha) or rest.condition(alpha) > 1e4
+        for rest in training_sets(case)
+    )
+
+
+def examples():
+    k, x = np.arange(100.0), np.linspace(0, 1, 200)
+    y = np.sin(3 * x) + 1e-8 * np.random.default_rng(0).normal(size=200)
+    X = np.array([[1, 0], [2, 0], [3, 0], [4, 0], [5, 250_000]])
+    return {
+        "timestamp": Case(1.7e15 + 10 * k[:, None], k, 0.01, fit_intercept=True),
+        "lone row": Case(X, np.array([1.0, 3, 2, 6, 4]), [0, 0.2], fit_intercept=True),
+        "polynomial": Case(x[:, None] ** np.arange(1, 13), y, fit_intercept=True),
+    }
+
+
+# What is known to fail: for which checks and cases, and an example that fails whatever the
+# rounding. A check of a case belongs to the first row that it matches.
+Fault = namedtuple("Fault", "reason checks applies example raises", defaults=[AssertionError])
+KNOWN_FAULTS = [
+    Fault(
+        "compression loses digits beside offsets",
+        [check_compressed, check_batches],
+        has_offsets,
+        "timestamp",
+    ),
+    Fault(
+        "leave-one-out refuses a row that alone determines a parameter",
+        [check_held_out],
+        has_a_lone_row,
+        "lone row",
+        (AssertionError, ValueError),
+    ),
+    Fault(
+        "cross-validation loses digits on ill-conditioned columns and beside offsets",
+        [check_held_out],
+        is_ill_conditioned,
+        "polynomial",
+    ),
+]
+CHECKS = [check_fit, check_compressed, check_batches, check_held_out]
+
+
+def known_fault(check, case):
+    return next((f for f in KNOWN_FAULTS if check in f.checks and f.applies(case)), None)
 
 
 def seeds_of(config):
@@ -142,22 +206,69 @@ def seeds_of(config):
 
 
 def pytest_generate_tests(metafunc):
-    if metafunc.function is test_sweep:
-        runs = [
-            pytest.param(seed, check, id=f"{seed}-{check.__name__.removeprefix('check_')}")
-            for seed in seeds_of(metafunc.config)
-            for check in CHECKS
-        ]
-        metafunc.parametrize(("seed", "check"), runs)
+    if "seed" in metafunc.fixturenames:
+        metafunc.parametrize("seed", seeds_of(metafunc.config))
 
 
 def run(check, case):
     try:
         check(case)
     except Exception as error:
-        error.add_note(repr(case))
+        error.add_note(f"{check.__name__} of {case}")
         raise
 
 
-def test_sweep(seed, check):
-    run(check, make_case(seed))
+def test_sweep(seed):
+    case = make_case(seed)
+    for check in CHECKS:
+        if not known_fault(check, case):
+            run(check, case)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        pytest.param(f, marks=pytest.mark.xfail(reason=f.reason, raises=f.raises, strict=True))
+        for f in KNOWN_FAULTS
+    ],
+    ids=lambda fault: fault.example,
+)
+def test_known_fault(fault, pytestconfig):
+    """Goes through all its cases, so that a failure of another sort, such as an overflow, shows."""
+    failures = []
+    for case in chain([examples()[fault.example]], map(make_case, seeds_of(pytestconfig))):
+        for check in fault.checks:
+            if known_fault(check, case) is fault:
+                try:
+                    run(check, case)
+                except fault.raises as error:
+                    failures.append(error.with_traceback(None))
+    if failures:
+        failures[0].add_note(f"{len(failures)} failures in all")
+        raise failures[0]
+
+
+@pytest.mark.parametrize("shape", [(12, 4), (6, 9)])
+@pytest.mark.parametrize("alpha", [0, 0.1])
+def test_the_reference_downdates_as_it_refits(shape, alpha):
+    rng, (n, m) = np.random.default_rng(0), shape
+    X = np.column_stack([rng.normal(size=shape), np.arange(n) == 0, np.ones(n)])
+    exact = Problem(X, rng.normal(size=n), rng.random(n), True, np.arange(m + 2.0))
+    groups = np.split(np.arange(n), [1, 2, 4])
+    expected = exact.refitted_residuals(alpha, groups)
+    assert exact.downdated_residuals(alpha, groups) == pytest.approx(expected, rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("degree", "parameter", "change", "complaint"),
+    [(3, 0, 1e-10, "w is off"), (3, -1, 1e-9, "the intercept"), (24, 0, 1e-8, "the loss")],
+)
+def test_a_slightly_wrong_theta_is_noticed(degree, parameter, change, complaint):
+    x = np.linspace(0, 1, 50)
+    case = Case(x[:, None] ** np.arange(1, degree + 1), np.sin(6 * x), fit_intercept=True)
+    w = reference(case).pivoted_qr(0, 0)
+    theta = np.append(w, reference(case).intercept(w, 0))
+    check_theta(case, theta, is_factored=False)
+    theta[parameter] += change
+    with pytest.raises(AssertionError, match=complaint):
+        check_theta(case, theta, is_factored=False)
