@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import scipy.sparse as sp
+from numpy.random import Generator
 from pyarrow import csv
 
 rng = np.random.default_rng(0)
@@ -25,7 +26,7 @@ def make_matrix(n: int, m: int, layout: str = "C", dtype: str = "f8") -> Any:
     return X if layout == "C" else X.T
 
 
-def make_sparse(n: int, m: int, layout: str, dtype: str = "f8") -> Any:
+def make_sparse(n: int, m: int, layout: str, dtype: str = "f8", rng: Generator = rng) -> Any:
     """`layout` is the format, the kind and the mean entries per row, as in "csr text 40".
 
     `one-hot` rows have one entry in each of several groups of columns. `text` has rows of very
@@ -35,10 +36,10 @@ def make_sparse(n: int, m: int, layout: str, dtype: str = "f8") -> Any:
     entries = int(count)
     if kind == "one-hot":
         lengths, levels = np.full(n, entries), m // entries
-        indices = (_skewed(levels, (n, entries)) + levels * np.arange(entries)).ravel()
+        indices = (_skewed(rng, levels, (n, entries)) + levels * np.arange(entries)).ravel()
     elif kind == "text":
         lengths = np.ceil(rng.lognormal(np.log(entries) - 0.32, 0.8, n)).astype(int)
-        indices = _skewed(m, lengths.sum())
+        indices = _skewed(rng, m, lengths.sum())
     else:
         lengths = rng.poisson(entries, n)
         indices = rng.integers(0, m, lengths.sum())
@@ -49,10 +50,29 @@ def make_sparse(n: int, m: int, layout: str, dtype: str = "f8") -> Any:
     return X.asformat(form)
 
 
-def _skewed(count: int, size: Any) -> Any:
+def _skewed(rng: Generator, count: int, size: Any) -> Any:
     """Zipf's law, flattened at the top as by a list of stop words, with the ranks shuffled."""
     ranks = 10 * ((1 + count / 10) ** rng.random(size) - 1)
     return rng.permutation(count).astype(np.int32)[np.minimum(ranks.astype(np.int32), count - 1)]
+
+
+def one_hot(rng: Generator, n: int, levels: list[int], drop_first: bool = False) -> Any:
+    """A variable for each count of levels, the later of which are rarer."""
+    parts = []
+    for count in levels:
+        codes = (count * rng.random(n) ** 2).astype(np.int32)
+        part = sp.csr_array((np.ones(n), codes, np.arange(n + 1, dtype=np.int32)), (n, count))
+        parts.append(part[:, int(drop_first) :])
+    return sp.hstack(parts, format="csr")
+
+
+def timestamps(rng: Generator, n: int) -> np.ndarray:
+    """Seconds since 1970, over a month."""
+    return 1.7e9 + np.sort(rng.integers(0, 30 * 86_400, n))
+
+
+def with_first(columns: Any, X: Any) -> Any:
+    return sp.hstack([sp.csr_array(columns), X], format="csr")
 
 
 def make_table(n: int, m: int, library: str, chunked: bool = False) -> Any:

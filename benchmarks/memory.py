@@ -3,6 +3,7 @@
 import ctypes
 import multiprocessing
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,14 @@ from ridgeloss import RidgeObjective, ridge_loss
 
 def _status(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def watch_peak() -> Callable[[], float]:
+    """Return what gives the rise of the peak resident memory from now on, in MB."""
+    ctypes.CDLL(None).malloc_trim(0)  # or a call could reuse freed memory unseen
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _status("VmRSS")
+    return lambda: _status("VmHWM") - before
 
 
 def measure(work: str, n: int, m: int, layout: str, dtype: str, k: int) -> float:
@@ -34,11 +43,9 @@ def measure(work: str, n: int, m: int, layout: str, dtype: str, k: int) -> float
         "10 batches": lambda: RidgeObjective.from_batches(((X + i, y) for i in range(10)), 0),
         "100 batches": lambda: RidgeObjective.from_batches(((X + i, y) for i in range(100)), 0),
     }
-    ctypes.CDLL(None).malloc_trim(0)  # or the call could reuse freed memory unseen
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _status("VmRSS")
+    rise = watch_peak()
     calls[work]()
-    return _status("VmHWM") - before
+    return rise()
 
 
 CASES = [

@@ -3,7 +3,17 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from fit_races import evaluations, fit, k_fold, leave_one_out, path, sparse_fit
+from cliff_races import cliff
+from fit_races import (
+    evaluations,
+    fit,
+    k_fold,
+    leave_one_out,
+    many_groups,
+    path,
+    sparse_batches,
+    sparse_fit,
+)
 from loss_races import cancelling, dask, loss, table
 from timing import Outcome, Race
 
@@ -43,6 +53,8 @@ def numpy(group: str, target: float, *arguments: Any, **options: Any) -> Row:
 
 M = 1_000_000
 WITH_AND_WITHOUT = ({}, {"gradient": True})
+TALL_AND_WIDE = ((5000, 1000), (1000, 5000))
+DEGENERATE = {FASTEST: 0.5}
 LISTED = [
     numpy("tiny", 1.5, 4, 2),
     numpy("tiny", 2, 4, 2, objective=True),
@@ -121,14 +133,30 @@ LISTED = [
     row("fit", {FASTEST: 1.3, "Ridge.fit": 10}, sparse_fit, 200_000, 10_000, "csr text 40"),
     row("fit", {FASTEST: 1.3, "Ridge.fit": 3}, sparse_fit, 20_000, 400_000, "csr text 100"),
     row("path", {}, path, 4000, 300, alphas=100),
+    *(row("path", {FASTEST: 1.3}, path, *n_m, alphas=100) for n_m in TALL_AND_WIDE),
     row("compress", {FASTEST: 1.5}, evaluations, 2 * M, 20, count=1),
     row("compress", {}, evaluations, 100_000, 330, count=1),
     row("compress", {"dtpqrt": 1}, evaluations, 40_000, 1000, count=1),
     row("compress", {FASTEST: 1.5, "NumPy": 50}, evaluations, 400_000, 100, count=1000),
+    row("compress", {}, sparse_batches, 100_000, 2000, "csr uniform 10", batches=10),
+    row("5-fold", {FASTEST: 1.5}, k_fold, 200_000, 100),
+    *(row("5-fold", {FASTEST: 2}, k_fold, *n_m) for n_m in TALL_AND_WIDE),
+    row("5-fold", {FASTEST: 1.5}, k_fold, 400, 2000, targets=200),
+    row("5-fold", {FASTEST: 1.2}, k_fold, 5000, 100, targets=500),
+    row("leave-one-out", {FASTEST: 1.5}, leave_one_out, 200_000, 100),
+    *(row("leave-one-out", {FASTEST: 1.3}, leave_one_out, *n_m) for n_m in TALL_AND_WIDE),
+    row("leave-one-out", {FASTEST: 1.5}, leave_one_out, 5000, 100, targets=500),
+    row("groups", {FASTEST: 1.5}, many_groups, 300, 1500, groups=100),
+    row("groups", {FASTEST: 1.5}, many_groups, 5000, 100, groups=1000),
+    row("cliff", {}, cliff, 2000, 800, "alternating alphas", targets=600),
+    row("cliff", {}, cliff, 50_000, 10_000, "sparse path", alphas=100),
+    row("cliff", DEGENERATE, cliff, 50_000, 3050, "one-hot at alpha 0"),
+    row("cliff", DEGENERATE, cliff, 500, 10_000, "a repeated row"),
+    row("cliff", DEGENERATE, cliff, 33_000, 40_001, "sparse with a timestamp"),
     *(
-        row(group, {FASTEST: 1.5 if m <= 100 else 1}, race, n, m, **options)
-        for group, race in [("5-fold", k_fold), ("leave-one-out", leave_one_out)]
-        for n, m, options in [(200_000, 100, {}), (5000, 1000, {}), (5000, 100, {"targets": 500})]
+        row("cliff", DEGENERATE, cliff, *arguments, unpenalised=count)
+        for arguments in [(1000, 5000, "dense"), (20_000, 8000, "sparse")]
+        for count in (256, 257)
     ),
 ]
 

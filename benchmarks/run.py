@@ -9,25 +9,15 @@ from dataclasses import asdict
 from importlib.metadata import files
 from pathlib import Path
 
-from threadpoolctl import threadpool_info
-
 import loss_rivals
-import ridgeloss
 import timing
 from rows import LISTED, SWEEP, Row
-from timing import Outcome
+from timing import Outcome, format_time, show_machine
 
-OPTIONAL = [*loss_rivals.OPTIONAL, "intelex", "cvmatrix"]
+OPTIONAL = [*loss_rivals.OPTIONAL, "intelex", "cvmatrix", "himalaya"]
 HEADER = """
 | work | input | our time | fastest rival | usual call | of target | others |
 |---|---|---|---|---|---|---|"""
-
-
-def format_time(seconds: float) -> str:
-    scale, unit = (
-        (1e6, "µs") if seconds < 0.999e-3 else (1e3, "ms") if seconds < 0.999 else (1, "s")
-    )
-    return f"{seconds * scale:.3g} {unit}"
 
 
 def format_row(row: Row, outcome: Outcome) -> str:
@@ -63,9 +53,7 @@ def main() -> None:
         library = next(file for file in files("mkl") if file.name.startswith("libmkl_rt."))
         os.environ["MKL_RT"] = str(library.locate())
 
-    ridgeloss.show_config()
-    kernels = {info["architecture"] for info in threadpool_info() if "architecture" in info}
-    print("BLAS kernels    ", *kernels, flush=True)
+    show_machine()
     results: list[tuple[Row, Outcome]] = []
     for row in SWEEP if args.sweep else LISTED:
         if re.search(args.pattern, f"{row.group} {row.label}"):

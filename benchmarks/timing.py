@@ -3,10 +3,13 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_info
+
+import ridgeloss
 
 Call = Callable[[], Any]
 
@@ -39,6 +42,19 @@ class Outcome:
         return min(self.ratios, key=self.ratios.__getitem__)
 
 
+def format_time(seconds: float) -> str:
+    scale, unit = (
+        (1e6, "µs") if seconds < 0.999e-3 else (1e3, "ms") if seconds < 0.999 else (1, "s")
+    )
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def show_machine() -> None:
+    ridgeloss.show_config()
+    kernels = {info["architecture"] for info in threadpool_info() if "architecture" in info}
+    print("BLAS kernels    ", *kernels, flush=True)
+
+
 def run(race: Race, rounds: int) -> Outcome:
     results = {name: call() for name, call in race.rivals.items()}
     reference = next(iter(results.values())) if race.reference is None else race.reference
@@ -48,8 +64,16 @@ def run(race: Race, rounds: int) -> Outcome:
         if not error <= race.tolerance:
             raise AssertionError(f"{name} is off by {error:.1e} of the result")
         if race.reference is not None:
-            digits[name] = -math.log10(max(error, 1e-16))
+            digits[name] = correct_digits(error)
+    return replace(compare(race, rounds), digits=digits)
 
+
+def correct_digits(error: float) -> float:
+    return -math.log10(max(error, 1e-16)) if error < 1 else 0.0
+
+
+def compare(race: Race, rounds: int) -> Outcome:
+    """Time contenders whose results have been checked."""
     times = _alternate({"ours": race.ours} | race.rivals | race.yardsticks, race.rivals, rounds)
 
     def ratios(names: dict[str, Call]) -> dict[str, float]:
@@ -57,7 +81,7 @@ def run(race: Race, rounds: int) -> Outcome:
         return {name: float(np.median([t / ours for t, ours in pairs[name]])) for name in names}
 
     seconds_ours = float(np.median(times["ours"]))
-    return Outcome(seconds_ours, ratios(race.rivals), ratios(race.yardsticks), digits)
+    return Outcome(seconds_ours, ratios(race.rivals), ratios(race.yardsticks), {})
 
 
 def _error(result: Any, reference: Any, rounding: float) -> float:
