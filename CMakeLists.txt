@@ -31,11 +31,21 @@ add_library(
   src/api/stream.cpp
   src/checks/sizes.cpp
   src/checks/values.cpp
-  src/factor/basis.cpp
+  src/factor/centred_gram.cpp
+  src/factor/cholesky.cpp
+  src/factor/factor.cpp
+  src/factor/givens.cpp
   src/factor/gram.cpp
   src/factor/householder.cpp
-  src/factor/reduce.cpp
+  src/factor/measure.cpp
+  src/factor/moments.cpp
+  src/factor/pencil.cpp
+  src/factor/pivoted_qr.cpp
+  src/factor/reflections.cpp
+  src/factor/sparse_gram.cpp
   src/factor/triangle.cpp
+  src/factor/triangular.cpp
+  src/factor/tsqr.cpp
   src/kernels/dispatch.cpp
   src/pass/cancellation.cpp
   src/pass/dense_pass.cpp
@@ -46,21 +56,22 @@ add_library(
   src/readers/rows.cpp
   src/readers/sparse.cpp
   src/readers/table.cpp
-  src/solve/column_basis.cpp
-  src/solve/column_gram.cpp
-  src/solve/column_iteration.cpp
-  src/solve/column_side.cpp
   src/solve/conjugate_gradients.cpp
-  src/solve/moments.cpp
+  src/solve/direct.cpp
+  src/solve/dual/equations.cpp
+  src/solve/dual/factors.cpp
+  src/solve/dual/iteration.cpp
+  src/solve/dual/preconditioner.cpp
+  src/solve/dual/space.cpp
+  src/solve/equations.cpp
+  src/solve/passes.cpp
+  src/solve/primal/basis.cpp
+  src/solve/primal/equations.cpp
+  src/solve/primal/factors.cpp
+  src/solve/primal/iteration.cpp
   src/solve/problem.cpp
   src/solve/refine.cpp
-  src/solve/row_factors.cpp
-  src/solve/row_iteration.cpp
-  src/solve/row_preconditioner.cpp
-  src/solve/row_side.cpp
   src/solve/strategy.cpp
-  src/solve/triangular.cpp
-  src/stream/givens.cpp
   src/stream/solve.cpp
   src/support/buffer.cpp
   src/threads/blocks.cpp

@@ -4,8 +4,10 @@
 #include <string>
 
 #include "checks/checks.hpp"
+#include "factor/cholesky.hpp"
 #include "factor/gram.hpp"
 #include "factor/householder.hpp"
+#include "factor/tsqr.hpp"
 
 namespace ridgeloss {
 namespace {
@@ -35,7 +37,7 @@ std::optional<Triangle> factor_gram(const ColumnGram& gram, const Numbers& inver
         column[j] = 1 - shift;
         worker.progress(4 * order);
     }
-    if (!lower.factor(worker)) return std::nullopt;
+    if (!cholesky(lower, worker)) return std::nullopt;
     left.assign(k, 1 - shift);
     for (size_t j = 0; j < order; ++j) {
         for (size_t c = 0; c < k; ++c) left[c] -= lower.at(order + c, j) * lower.at(order + c, j);
@@ -48,7 +50,7 @@ std::optional<Triangle> factor_gram(const ColumnGram& gram, const Numbers& inver
 /// Returns the weight of the rows that were not compressed before, or nothing if this is not safe.
 std::optional<Doubled> compress_by_gram(const Rows& rows, Panel out, Worker& worker) {
     const size_t m = rows.features(), k = rows.targets(), order = m + 1;
-    const Numbers shifts = rows.glimpse().means;
+    const Numbers shifts = sample_columns(rows, {0, rows.columns()}, true, worker).shifts;
     const ColumnGram gram =
         column_gram(rows, {shifts.data(), nullptr}, /*is_single=*/false, worker);
 
@@ -56,8 +58,7 @@ std::optional<Doubled> compress_by_gram(const Rows& rows, Panel out, Worker& wor
     for (size_t j = 0; j < order + k; ++j) {
         const size_t own = j == 0 ? m : j - 1;
         norms[j] = std::sqrt(j < order ? gram.lower.at(own, own) : gram.y_squares[j - order]);
-        const bool is_in_range = norms[j] > 0x1p-400 && norms[j] < 0x1p400;  // which NaN is not
-        if (!is_in_range) return std::nullopt;
+        if (!is_safe(norms[j])) return std::nullopt;
         inverse_norms[j] = 1 / norms[j];
     }
     if (!factor_gram(gram, inverse_norms, least_eigenvalue, left, worker)) return std::nullopt;

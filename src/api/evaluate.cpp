@@ -36,7 +36,9 @@ public:
     /// Evaluates some models, and returns the total weight.
     double run(Range models) {
         const double weight = attempt(models, 1);
-        if (succeeded_ && weight > 0x1p-64) return weight;
+        // With less, the weighted squares could underflow where the loss does not.
+        constexpr double least_weight = 0x1p-64;
+        if (succeeded_ && weight > least_weight) return weight;
 
         if (!succeeded_) {
             find_bad_value(model_, caller_);

@@ -81,7 +81,7 @@ void check_compression(const Compression& compression) {
     const Vector& ones = compression.intercept_column;
     const double weight = compression.total_weight;
     check_value("total_weight", weight, false);
-    if (!has_columns_of<double>(ones) || weight < 0x1p-900 || weight > 0x1p900) return;
+    if (!has_columns_of<double>(ones) || !is_safe(weight, safe_limit * safe_limit)) return;
     const double squares =
         kernels().sum_of_squares(static_cast<const double*>(ones.data), ones.size);
     if (std::isfinite(squares) && std::abs(squares - weight) > 1e-6 * weight) {

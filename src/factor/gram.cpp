@@ -151,41 +151,10 @@ Triangle row_gram(const Rows& rows, RowFactors factors, Adjustment adjustment, b
                          sum_block);
 }
 
-Triangle sparse_gram(const Sparse& x, const double* row_factors, const double* column_factors,
-                     Worker& worker) {
-    const SparseRows reader(x, worker);
-    const size_t entries = x.values.size + x.rows, size = x.cols * x.cols;
-    // CSC searches every column for each tile's entries.
-    const size_t tile_entries = std::max<size_t>(size_t{1} << 15, x.by_row ? 0 : 32 * x.cols);
-    const size_t tile_rows = std::max<size_t>(tile_entries * x.rows / entries, 1);
-    size_t count = 1;
-    while (count < 16 && size <= size_t{1} << 21 && entries / count > size / 2 + tile_entries)
-        count *= 2;
-    const size_t block_rows = divide_up(x.rows, count);
-
-    const auto sum_block = [&](size_t block, Worker& helper) {
-        Triangle gram(x.cols, x.cols, helper);
-        SparseTile tile;
-        for_pieces(Range{0, x.rows}.piece(block, block_rows), tile_rows, [&](Range rows) {
-            reader.read(rows, tile);
-            for (size_t i = 0; i < rows.size(); ++i) {
-                Entry *first = tile.entries.data() + tile.bounds[i],
-                      *last = tile.entries.data() + tile.bounds[i + 1];
-                const double factor = row_factors ? row_factors[rows.begin + i] : 1;
-                for (Entry* a = first; a < last; ++a) {
-                    a->value *= column_factors ? factor * column_factors[a->index] : factor;
-                }
-                for (const Entry* a = first; a < last; ++a) {
-                    double* column = gram.column(a->index);
-                    for (const Entry* b = a; b < last; ++b) column[b->index] += a->value * b->value;
-                }
-                const auto length = static_cast<size_t>(last - first);
-                helper.progress(8 * (length * length + 1));
-            }
-        });
-        return gram;
-    };
-    return reduce_blocks({divide_up(x.rows, block_rows), 32 * entries}, size, worker, sum_block);
+double summation_error(Summation how, size_t terms) {
+    // Dense sums are blocked. Sparse ones run on, so their errors add up as a random walk.
+    if (how == Summation::sparse) return roundoff * std::sqrt(static_cast<double>(terms));
+    return how == Summation::single ? float_roundoff : roundoff;
 }
 
 }  // namespace ridgeloss::detail

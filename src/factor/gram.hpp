@@ -1,8 +1,8 @@
 // Gram matrices: of the columns of tall data, and of the rows of wide data.
 #pragma once
 
+#include "factor/moments.hpp"
 #include "factor/triangle.hpp"
-#include "readers/rows.hpp"
 
 namespace ridgeloss::detail {
 
@@ -16,15 +16,40 @@ struct ColumnGram {
     void merge(const ColumnGram& other, Worker& worker);
 };
 
+enum class Summation : std::uint8_t {
+    single,  ///< in floats, which take half the time
+    dense,
+    sparse,  ///< over the pairs of entries in each row
+};
+
 ColumnGram column_gram(const Rows& rows, Adjustment adjustment, bool is_single, Worker& worker);
+/// For sparse rows. A column that has a shift is full.
+ColumnGram sparse_column_gram(const Rows& rows, Adjustment adjustment, Worker& worker);
+
+/// A'A for the centred columns of [X y], each times its unit.
+struct CentredGram {
+    Moments moments;
+    ColumnGram sums;
+    Numbers units;   ///< powers of two, which keep the squares in range
+    double epsilon;  ///< the error of an entry, relative to the norms of its two columns
+
+    /// A'y for a feature and a target, over y's norm, so that it cannot overflow.
+    [[nodiscard]] double projection(size_t feature, size_t target) const;
+};
+
+/// Absent if the squares are out of range, or a value is bad.
+std::optional<CentredGram> centred_gram(const Rows& rows, bool centres, Summation how,
+                                        Worker& worker);
 
 /// Of the rows of sqrt(s) X. `factors` are of all rows.
 Triangle row_gram(const Rows& rows, RowFactors factors, Adjustment adjustment, bool is_single,
                   Worker& worker);
 
-/// Of the columns of diag(row_factors) X diag(column_factors), at the cost of the squares of the
-/// rows' lengths. Either factor may be null.
+/// Of the columns of diag(row_factors) X diag(column_factors). Either factor may be null.
 Triangle sparse_gram(const Sparse& x, const double* row_factors, const double* column_factors,
                      Worker& worker);
+
+/// The error of an entry that is summed from so many terms, relative to their magnitudes.
+double summation_error(Summation how, size_t terms);
 
 }  // namespace ridgeloss::detail

@@ -13,7 +13,8 @@ constexpr size_t bundle = max_lanes;  // reflections that are applied together
 /// The Euclidean norm of `head` and `values` together, or zero if `values` are all zero.
 double joint_norm(double head, const double* values, size_t size) {
     const double squares = kernels().sum_of_squares(values, size), total = squares + head * head;
-    if (squares > 0x1p-900 && total < 0x1p900) return std::sqrt(total);
+    if (squares > 1 / (safe_limit * safe_limit) && total < safe_limit * safe_limit)
+        return std::sqrt(total);
     if (std::isnan(total)) return total;
 
     // The squares have overflowed or underflowed, or are all zero.
@@ -31,13 +32,13 @@ double norm(const double* values, size_t size) { return joint_norm(0, values, si
 double make_reflection(double& diagonal, double* values, size_t size) {
     const double length = joint_norm(diagonal, values, size);
     if (length == 0) return 0;
-    if (length < 0x1p-900) {
+    if (length < 1 / (safe_limit * safe_limit)) {
         // Subnormal numbers have too few digits for an orthogonal reflection. What rounding leaves
         // of repeated columns gets this small.
-        kernels().scale(values, size, 0x1p600);
-        diagonal *= 0x1p600;
+        kernels().scale(values, size, safe_limit);
+        diagonal *= safe_limit;
         const double tau = make_reflection(diagonal, values, size);
-        diagonal *= 0x1p-600;
+        diagonal /= safe_limit;
         return tau;
     }
     const double reflected = -std::copysign(length, diagonal), head = diagonal - reflected;
@@ -47,7 +48,7 @@ double make_reflection(double& diagonal, double* values, size_t size) {
 }
 
 /// A bundle's reflections together are I + V T V', with T upper triangular (the compact WY form).
-struct HouseholderFactor::Reflections {
+struct HouseholderFactor::Bundle {
     Range cols;
     bool is_identity = true;
     double t[bundle][bundle] = {};
@@ -57,6 +58,12 @@ HouseholderFactor::HouseholderFactor(size_t order, size_t targets, Worker& worke
     : order_(order), cols_(order + targets), norms_(targets) {
     const size_t last = (std::max<size_t>(order, 1) - 1) / bundle * bundle;
     grow(r_, place(last, cols_), worker);
+}
+
+HouseholderFactor HouseholderFactor::identity(size_t order, Worker& worker) {
+    HouseholderFactor r(order, 0, worker);
+    for (size_t j = 0; j < order; ++j) r.r_[r.place(j - j % bundle, j) + j % bundle] = 1;
+    return r;
 }
 
 void grow(std::vector<double>& values, size_t size, Worker& worker) {
@@ -73,10 +80,10 @@ size_t HouseholderFactor::place(size_t first, size_t col) const {
     return before + (col - first) * bundle;
 }
 
-HouseholderFactor::Reflections HouseholderFactor::factor_bundle(size_t first, Panel tile,
-                                                                size_t rows, Prefetch& ahead) {
+HouseholderFactor::Bundle HouseholderFactor::factor_bundle(size_t first, Panel tile, size_t rows,
+                                                           Prefetch& ahead) {
     const Kernels& kernel = kernels();
-    Reflections result{{first, std::min(first + bundle, order_)}};
+    Bundle result{{first, std::min(first + bundle, order_)}};
     const size_t count = result.cols.size();
     const Panel columns = select(tile, result.cols);
     double* r = &r_[place(first, first)];
@@ -109,17 +116,17 @@ HouseholderFactor::Reflections HouseholderFactor::factor_bundle(size_t first, Pa
     return result;
 }
 
-void HouseholderFactor::reflect(const Reflections& reflections, Range cols, Panel tile, size_t rows,
+void HouseholderFactor::reflect(const Bundle& found, Range cols, Panel tile, size_t rows,
                                 Prefetch& ahead) {
-    if (reflections.is_identity) return;
+    if (found.is_identity) return;
     const Kernels& kernel = kernels();
-    const DenseSlice v = as_slice(as_const(select(tile, reflections.cols)), rows);
-    const DenseSlice t = as_slice({&reflections.t[0][0], bundle, v.count}, bundle);
+    const DenseSlice v = as_slice(as_const(select(tile, found.cols)), rows);
+    const DenseSlice t = as_slice({&found.t[0][0], bundle, v.count}, bundle);
 
     constexpr size_t step = combine_models;  // they stay in L1 between the two products
     for_pieces(cols, step, [&](Range piece) {
         const Panel columns = select(tile, piece);
-        double* r = &r_[place(reflections.cols.begin, piece.begin)];
+        double* r = &r_[place(found.cols.begin, piece.begin)];
         const size_t count = piece.size();
         alignas(64) double products[step * bundle], updates[step * bundle];
         std::copy_n(r, count * bundle, products);
@@ -139,7 +146,7 @@ void HouseholderFactor::absorb(Panel tile, size_t rows, Worker& worker, Prefetch
     // The columns to the right meet several bundles in a row while they are in cache, and threads
     // can share them out. Each column's arithmetic is the same whoever does it.
     constexpr size_t bundles_together = 6, chunk = 48;
-    Reflections group[bundles_together];
+    Bundle group[bundles_together];
     for_pieces({0, order_}, bundles_together * bundle, [&](Range own) {
         const Range later{own.end, cols_};
         const size_t count = divide_up(own.size(), bundle);
@@ -165,28 +172,12 @@ void HouseholderFactor::absorb(Panel tile, size_t rows, Worker& worker, Prefetch
     }
 }
 
-void HouseholderFactor::absorb_diagonal(const double* diagonal, Worker& worker) {
-    Buffer buffer;
-    for_pieces({0, order_}, tile_rows(), [&](Range rows) {
-        const Panel tile = make_panel(buffer, cols_, rows.size());
-        clear(tile);
-        for (size_t i = rows.begin; i < rows.end; ++i)
-            tile.data[i * tile.stride + i - rows.begin] = diagonal[i];
-        absorb(tile, rows.size(), worker);
-    });
-}
-
 double HouseholderFactor::at(size_t row, size_t col) const {
     return r_[place(row - row % bundle, col) + row % bundle];
 }
 
 void HouseholderFactor::merge(const HouseholderFactor& other, Worker& worker) {
-    Buffer buffer;
-    for_pieces({0, order_ + 1}, tile_rows(), [&](Range rows) {
-        const Panel tile = make_panel(buffer, cols_, rows.size());
-        other.copy_rows(rows, tile);
-        absorb(tile, rows.size(), worker);
-    });
+    absorb_rows(order_ + 1, worker, [&](Range rows, Panel tile) { other.copy_rows(rows, tile); });
 }
 
 void HouseholderFactor::copy_rows(Range rows, Panel out) const {

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "readers/rows.hpp"
+#include "support/panel.hpp"
+#include "threads/blocks.hpp"
 
 namespace ridgeloss::detail {
 
@@ -13,10 +14,6 @@ double norm(const double* values, size_t size);
 /// returns tau.
 double make_reflection(double& diagonal, double* values, size_t size);
 
-/// Writes at most m + 2 rows with the same products of columns as sqrt(s) [1 X y], but for those of
-/// two targets. Returns the weight that Rows::read_factors found.
-Doubled reduce_rows(const Rows& rows, Adjustment adjustment, Panel out, Worker& caller);
-
 /// Appends zeros. Clearing gigabytes takes long enough that it has to be stoppable.
 void grow(std::vector<double>& values, size_t size, Worker& worker);
 
@@ -26,6 +23,7 @@ void grow(std::vector<double>& values, size_t size, Worker& worker);
 class HouseholderFactor {
 public:
     HouseholderFactor(size_t order, size_t targets, Worker& worker);
+    static HouseholderFactor identity(size_t order, Worker& worker);
 
     /// Rows to absorb at once: enough to hide the scalar work of each reflection, while in L2.
     [[nodiscard]] size_t tile_rows() const { return cols_ <= 112 ? 512 : 256; }
@@ -36,7 +34,17 @@ public:
 
     /// Absorbs `rows` rows, and destroys them.
     void absorb(Panel tile, size_t rows, Worker& worker, Prefetch ahead = {});
-    void absorb_diagonal(const double* diagonal, Worker& worker);
+    /// Absorbs `count` rows, which `fill(rows, tile)` writes into tiles of zeros.
+    template <class Fill>
+    void absorb_rows(size_t count, Worker& worker, Fill fill) {
+        Buffer scratch;
+        for_pieces({0, count}, tile_rows(), [&](Range rows) {
+            const Panel tile = make_panel(scratch, cols_, rows.size());
+            clear(tile);
+            fill(rows, tile);
+            absorb(tile, rows.size(), worker);
+        });
+    }
     /// About how many vectors that loads, for spreading a Prefetch.
     [[nodiscard]] size_t loads_to_absorb(size_t rows) const;
     void merge(const HouseholderFactor& other, Worker& worker);
@@ -45,13 +53,12 @@ public:
     void copy_rows(Range rows, Panel out) const;
 
 private:
-    struct Reflections;
+    struct Bundle;
 
     /// Where column `col` of the bundle that starts at row `first` is: its rows lie together.
     [[nodiscard]] size_t place(size_t first, size_t col) const;
-    Reflections factor_bundle(size_t first, Panel tile, size_t rows, Prefetch& ahead);
-    void reflect(const Reflections& reflections, Range cols, Panel tile, size_t rows,
-                 Prefetch& ahead);
+    Bundle factor_bundle(size_t first, Panel tile, size_t rows, Prefetch& ahead);
+    void reflect(const Bundle& found, Range cols, Panel tile, size_t rows, Prefetch& ahead);
 
     size_t order_;
     size_t cols_;

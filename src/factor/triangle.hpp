@@ -21,6 +21,7 @@ public:
     [[nodiscard]] size_t order() const { return order_; }
     [[nodiscard]] size_t rows() const { return rows_; }
     [[nodiscard]] Panel panel() { return {values_.data(), stride_, order_}; }
+    [[nodiscard]] ConstPanel panel() const { return {values_.data(), stride_, order_}; }
     [[nodiscard]] double* column(size_t j) { return values_.data() + j * stride_; }
     [[nodiscard]] const double* column(size_t j) const { return values_.data() + j * stride_; }
     [[nodiscard]] double& at(size_t i, size_t j) { return column(j)[i]; }
@@ -28,30 +29,21 @@ public:
 
     void merge(const Triangle& other, Worker& worker);
 
-    /// Replaces a symmetric matrix by L of L L'. Returns false unless it is positive definite.
-    bool factor(Worker& worker);
-
-    /// In place, for columns of `order` numbers with room for whole vectors.
-    void solve_lower(Panel columns) const;  ///< by L
-    void solve_upper(Panel columns) const;  ///< by L'
-
-    /// For each column t of `scales`, an estimate of the norm of diag(t) (L L')^-1 diag(t), which
-    /// is more often high than low. It is NaN or infinite if it overflows.
-    void estimate_inverse_norms(ConstPanel scales, double* norms) const;
+    /// Of the first `order` columns, without the rows below them.
+    [[nodiscard]] Triangle leading(size_t order, Worker& worker) const;
 
 private:
-    [[nodiscard]] DenseSlice below(size_t row, size_t end, Range cols) const {
-        return {Type::float64, column(cols.begin) + row, static_cast<ptrdiff_t>(stride_),
-                cols.size(), end - row};
-    }
-    void eliminate(Range cols, Range rows, ConstPanel multipliers, size_t first);
-    bool factor_diagonal(Range cols, Panel multipliers);
-
     size_t order_;
     size_t rows_;
     size_t stride_;
     Buffer values_;
 };
+
+/// The columns from `first` on, each from that row down.
+template <class T>
+PanelOf<T> trailing(PanelOf<T> lower, size_t first) {
+    return from(select(lower, {first, lower.count}), first);
+}
 
 /// Adds sign * A'A to the columns from `first` on, where column 0 of A stands for `first`.
 void rank_update(const Packed& a, double sign, Triangle& lower, size_t first, Worker& worker,

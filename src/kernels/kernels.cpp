@@ -8,6 +8,7 @@
 #include "kernels/residuals.hpp"
 #include "kernels/sizes.hpp"
 #include "kernels/sparse.hpp"
+#include "kernels/symmetric.hpp"
 #include "kernels/vectors.hpp"
 #include "kernels/widen.hpp"
 
@@ -41,6 +42,7 @@ constexpr Kernels RIDGELOSS_KERNELS = [] {
     table.pack = pack;
     table.pack_column = pack_column;
     table.rank_update = rank_update;
+    table.symmetric_product = symmetric_product;
     table.sum_of_weights = sum_of_weights;
     table.sum_of_squares = sum_of_squares;
     table.largest = largest;
@@ -49,6 +51,7 @@ constexpr Kernels RIDGELOSS_KERNELS = [] {
     table.multiply = multiply;
     table.add = add;
     table.add_doubled = add_doubled;
+    table.add_terms = add_terms;
     table.widen = widen;
     table.widen_remainders = widen_remainders;
     table.transpose = transpose;

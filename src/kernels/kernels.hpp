@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/doubled.hpp"
 #include "ridgeloss/views.hpp"
-#include "support/doubled.hpp"
 
 namespace ridgeloss::detail {
 
@@ -32,7 +32,8 @@ struct DenseSlice {
     bool is_listed = false;
 };
 
-/// `count` contiguous columns of doubles, usually one per model, `stride` numbers apart.
+/// `count` contiguous columns of doubles, usually one per model, `stride` numbers apart. In doubled
+/// precision each column is followed by its low parts.
 template <class T>
 struct PanelOf {
     T* data;
@@ -157,6 +158,14 @@ struct ColumnChange {
     const double* roots;
 };
 
+/// The terms (scale * factors[i]) * (unit * values[i]) of one column, which may have low parts.
+struct Terms {
+    ConstPanel values;
+    double unit = 1;  ///< a power of two
+    double scale = 1;
+    const double* factors = nullptr;  ///< null for ones
+};
+
 /// The three steps of the pass, in one precision. In doubled precision all panels have low parts,
 /// and dense slices are of doubles.
 struct Steps {
@@ -205,6 +214,10 @@ struct Kernels {
     void (*rank_update)(const Packed& a, const Rectangle& part, double sign, const Panel& lower,
                         Prefetch& ahead);
 
+    /// Of a symmetric matrix, `lower` is some columns from the first one's diagonal down, `rows`
+    /// numbers. Adds to `out` the product with x of these, and of their mirror image.
+    void (*symmetric_product)(const ConstPanel& lower, size_t rows, const double* x, double* out);
+
     /// NaN if a weight is negative.
     double (*sum_of_weights)(const double* weights, size_t size);
     double (*sum_of_squares)(const double* values, size_t size);
@@ -216,6 +229,8 @@ struct Kernels {
     void (*add)(double* values, size_t size, const double* terms);
     /// In both, runs of `low` high parts alternate with runs of their low parts.
     void (*add_doubled)(double* values, size_t size, const double* terms, size_t low);
+    /// Adds to one column in doubled precision, and leaves each high part the nearest double.
+    void (*add_terms)(const Panel& totals, size_t size, const Terms& terms);
 
     /// Converts to double. Writes exactly `values.size` numbers.
     void (*widen)(const Vector& values, double* out);

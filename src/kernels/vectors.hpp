@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "kernels/simd/simd.hpp"
+#include "kernels/arithmetic.hpp"
 
 namespace ridgeloss::detail {
 namespace {
@@ -71,6 +71,20 @@ void add_doubled(double* __restrict values, size_t size, const double* terms, si
     for (size_t run = 0; run < size; run += 2 * low) {
         for (size_t i = run; i < run + low; ++i) add_at(i, low + i);
     }
+}
+
+RIDGELOSS_FLATTEN void add_terms(const Panel& totals, size_t size, const Terms& terms) {
+    double* const out = totals.data;
+    const double *values = terms.values.data, *factors = terms.factors;
+    const size_t out_low = totals.low, low = terms.values.low;
+    const Vec unit = splat(terms.unit), scale = splat(terms.scale);
+    sweep<1>(size, [&](size_t at, auto mask, size_t) {
+        const DoubledVec value{unit * load(values + at, mask),
+                               low > 0 ? unit * load(values + at + low, mask) : Vec{}};
+        DoubledVec total = load_number<Precision::doubled>(out + at, out_low);
+        add_product(total, factors ? scale * load(factors + at, mask) : scale, value);
+        store_number(out + at, out_low, normalised(total));
+    });
 }
 
 }  // namespace

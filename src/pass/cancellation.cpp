@@ -12,35 +12,11 @@ namespace {
 constexpr double most_cancellation = 2000;
 
 /// The mean length of a row, in lengths whose sums add nothing to that error; at least 1.
-double length_of_rows(const Matrix& x) {
+double length_of_rows(size_t n, size_t numbers) {
     constexpr size_t short_row = 125;  // for vectors of two lanes, which make the longest sums
-    const size_t numbers = numbers_in(x), n = shape_of(x).rows;
     return numbers / short_row <= n
                ? 1
                : static_cast<double>(numbers) / static_cast<double>(n * short_row);
-}
-
-bool cancels(const Sums& sums, const Pass& pass, const Matrix& x, double limit) {
-    const double weight = rounded(sums.weight);
-    if (!(weight > 0)) return false;  // the call fails
-    const double per_row = 1 / weight, per_sampled = 1 / sums.sampled_weight;
-    const bool shares_y = pass.y->cols == 1;
-    // Terms of one sign add up to y - b, and their errors can all go one way. Those that cancel
-    // each other keep their sums smaller. Both factors are squared.
-    const double length = length_of_rows(x), growth = length * length;
-    const double mixed_growth = length <= 8 ? 1 : std::sqrt(length / 8);
-    bool found = false;
-    for (size_t c = 0; c < sums.models.size(); ++c) {
-        const ModelSums& model = sums.models.data()[c];
-        const double products = model.sampled_sizes == 0 ? 0 : model.sampled_sizes * per_sampled;
-        const double y = sums.models.data()[shares_y ? 0 : c].y_squares * per_row;
-        const double b = pass.intercepts.data[c] * pass.intercepts.data[c];
-        // The square of a sum of three is at most this, and close to it for a good fit.
-        const double size = 2 * mixed_growth * products + 4 * growth * (y + b),
-                     most = limit * limit * per_row;
-        found |= !(size <= most * rounded(model.squares)) && std::isfinite(model.squares.high);
-    }
-    return found || sums.sampled_weight == 0;
 }
 
 std::optional<Matrix> first_rows(Dense x, size_t count) { return x.rows = count, x; }
@@ -63,26 +39,45 @@ bool starts_by_cancelling(const Pass& pass, Worker& caller) {
 
     Pass probe = pass;
     probe.wants_gradient = false;
-    probe.sampling = Sampling::of(*x);
-    return cancels(sum_all(probe, *x, caller), probe, *x, 4 * most_cancellation);
+    probe.sampling = Sampling::of(*x, 4 * most_cancellation);
+    return sum_all(probe, *x, caller).cancels;
 }
 
 }  // namespace
 
+bool measure_cancellation(const Sums& sums, const Pass& pass, size_t rows, size_t numbers) {
+    const double weight = rounded(sums.weight), limit = pass.sampling.most_cancellation;
+    if (!pass.sampling.is_on() || !(weight > 0)) return false;  // without weight, the call fails
+    const double per_row = 1 / weight, per_sampled = 1 / sums.sampled_weight;
+    const bool shares_y = pass.y->cols == 1;
+    // Terms of one sign add up to y - b, and their errors can all go one way. Those that cancel
+    // each other keep their sums smaller. Both factors are squared.
+    const double length = length_of_rows(rows, numbers), growth = length * length;
+    const double mixed_growth = length <= 8 ? 1 : std::sqrt(length / 8);
+    bool found = false;
+    for (size_t c = 0; c < sums.models.size(); ++c) {
+        const ModelSums& model = sums.models.data()[c];
+        const double products = model.sampled_sizes == 0 ? 0 : model.sampled_sizes * per_sampled;
+        const double y = sums.models.data()[shares_y ? 0 : c].y_squares * per_row;
+        const double b = pass.intercepts.data[c] * pass.intercepts.data[c];
+        // The square of a sum of three is at most this, and close to it for a good fit.
+        const double size = 2 * mixed_growth * products + 4 * growth * (y + b),
+                     most = limit * limit * per_row;
+        found |= !(size <= most * rounded(model.squares)) && std::isfinite(model.squares.high);
+    }
+    return found || sums.sampled_weight == 0;
+}
+
 Sums sum_to_twelve_digits(Pass pass, Worker& caller) {
     // Weights that need a scale are rare, and would spoil the measure.
     if (pass.weight_scale == 1 && !starts_by_cancelling(pass, caller)) {
-        pass.sampling = Sampling::of(pass.data.x);
-        pass.is_in_vain = [](const Sums& sums, const Pass& plain) {
-            return cancels(sums, plain, plain.data.x, most_cancellation);
-        };
+        pass.sampling = Sampling::of(pass.data.x, most_cancellation);
         Sums sums = sum_all(pass, pass.data.x, caller);
-        if (!pass.is_in_vain(sums, pass)) return sums;
+        if (!sums.cancels) return sums;
     }
     Buffer intercepts;
     pass.intercepts = read_doubled(Vector(pass.intercepts.data, pass.w.cols), nullptr, intercepts);
     pass.sampling = {};
-    pass.is_in_vain = nullptr;
     pass.precision = Precision::doubled;
     return sum_all(pass, pass.data.x, caller);
 }

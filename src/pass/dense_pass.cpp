@@ -143,11 +143,11 @@ struct WideProducts {
     Worker& caller;
 
     /// What a block of features adds.
-    struct Terms {
+    struct Share {
         OwnedPanel predictions;
         OwnedPanel sizes;
 
-        void merge(const Terms& other, Worker& worker) {
+        void merge(const Share& other, Worker& worker) {
             predictions.merge(other.predictions, worker);
             sizes.merge(other.sizes, worker);
         }
@@ -156,17 +156,17 @@ struct WideProducts {
     void predict(Range rows, Range models, Panel predictions, const Sample& sample) {
         const size_t k = models.size();
         const auto predict_block = [&](size_t block, Worker& worker) {
-            Terms terms{{k, predictions.stride, pass.precision}, {1, k, Precision::plain}};
-            const Sample own{sample.rows, sample.weights, terms.sizes.panel().data};
+            Share share{{k, padded(rows.size()), pass.precision}, {1, k, Precision::plain}};
+            const Sample own{sample.rows, sample.weights, share.sizes.panel().data};
             Buffer w_copy;
             const ConstPanel w = pass.read_w(features_of(block), models, w_copy);
             DenseProducts products(pass, x, features_of(block), w, tiling, worker);
             for_pieces(rows, tiling.tile_rows, [&](Range tile) {
-                products.predict(tile, models, from(terms.predictions.panel(), tile.begin), own);
+                products.predict(tile, models, from(share.predictions.panel(), tile.begin), own);
             });
-            return terms;
+            return share;
         };
-        const Terms all =
+        const Share all =
             reduce_blocks(blocks(rows), k * predictions.stride, caller, predict_block);
         copy(all.predictions.panel(), rows.size(), predictions);
         if (sample.sizes) std::copy_n(all.sizes.panel().data, k, sample.sizes);
@@ -212,14 +212,21 @@ Sums sum_blocks(const Pass& pass, const Source& x, size_t n, const Tiling& tilin
     return reduce_blocks(blocks, k * slopes, caller, sum_block);
 }
 
+template <class Source>
+Sums sum_dense(const Pass& pass, const Source& x, size_t n, const Tiling& tiling, Worker& caller) {
+    Sums sums = sum_blocks(pass, x, n, tiling, caller);
+    sums.cancels = measure_cancellation(sums, pass, n, n * pass.w.rows);
+    return sums;
+}
+
 }  // namespace
 
 Sums sum_all(const Pass& pass, const Dense& x, Worker& caller) {
-    return sum_blocks(pass, x, x.rows, plan_tiles(x, pass.w.cols, pass.precision), caller);
+    return sum_dense(pass, x, x.rows, plan_tiles(x, pass.w.cols, pass.precision), caller);
 }
 
 Sums sum_all(const Pass& pass, const Columns& x, Worker& caller) {
-    return sum_blocks(pass, Table(x), x.rows, plan_tiles(x, pass.w.cols), caller);
+    return sum_dense(pass, Table(x), x.rows, plan_tiles(x, pass.w.cols), caller);
 }
 
 }  // namespace ridgeloss::detail

@@ -19,8 +19,6 @@ namespace ridgeloss::detail {
 /// One pass serves at most this many models: enough to hide the reading of X entirely.
 constexpr size_t max_pass_models = 256;
 
-struct Sums;
-
 struct Pass {
     const Data& data;
     Dense w;
@@ -34,16 +32,28 @@ struct Pass {
     /// If not null, it gets weight * residual for every row and model.
     const Panel* residuals = nullptr;
     bool is_w_zero = false;  ///< which saves the prediction
-    /// If set, says from the sums of all rows that their gradient will not be used.
-    bool (*is_in_vain)(const Sums& sums, const Pass& pass) = nullptr;
+    /// If not null, each model's column of y, which may then have any number of them.
+    const size_t* targets = nullptr;
 
     [[nodiscard]] bool is_doubled() const { return precision == Precision::doubled; }
 
     /// Some features of some models, in the pass's precision.
     [[nodiscard]] ConstPanel read_w(Range features, Range models, Buffer& scratch) const {
+        if (is_w_zero) return {nullptr, 0, models.size()};
         if (!is_doubled()) return read_columns(slice(w, features, models), scratch);
         const Dense lows = w_lows ? slice(*w_lows, features, models) : Dense{};
         return read_doubled(slice(w, features, models), w_lows ? &lows : nullptr, scratch);
+    }
+
+    /// Some rows of y, likewise. Its stride is 0 if the models share it.
+    [[nodiscard]] ConstPanel read_y(Range rows, Buffer& scratch) const {
+        if (!y) return {};
+        const Dense part = slice(*y, rows, {0, y->cols});
+        ConstPanel values = targets        ? read_listed(part, targets, w.cols, precision, scratch)
+                            : is_doubled() ? read_doubled(part, nullptr, scratch)
+                                           : read_columns(part, scratch);
+        if (values.count == 1) values.stride = 0;
+        return values;
     }
 };
 
@@ -53,6 +63,9 @@ struct Sums {
     double sampled_weight = 0;
     BufferOf<ModelSums> models;
     OwnedPanel gradient;  ///< X' (weights * residuals), with a column for each model
+    /// Whether the pass has sampled its rows, and found more cancellation than it may have. The
+    /// gradient may then be missing.
+    bool cancels = false;
 
     /// Without `features` there is no gradient.
     Sums(const Pass& pass, size_t features)
@@ -110,13 +123,7 @@ Sums sum_rows(const Pass& pass, Products& products, Range block, Tile tile, size
         if (data.compression) {
             in.intercept_column = read(data.compression->intercept_column, rows, intercept_copy);
         }
-        ConstPanel y{};
-        if (pass.y) {
-            const Dense part = slice(*pass.y, rows, {0, pass.y->cols});
-            y = pass.is_doubled() ? read_doubled(part, nullptr, y_copy)
-                                  : read_columns(part, y_copy);
-        }
-        if (y.count == 1) y.stride = 0;
+        const ConstPanel y = pass.read_y(rows, y_copy);
         Sample sample{tile.is_sampled ? pass.sampling.pick(rows) : Range{}, {}, {}};
         const size_t sampled = sample.rows.size();
         if (in.weights && sampled > 0)
@@ -152,6 +159,9 @@ Sums sum_rows(const Pass& pass, Products& products, Range block, Tile tile, size
     });
     return sums;
 }
+
+/// Sums::cancels, from the sums of all rows of an X that stores so many numbers.
+bool measure_cancellation(const Sums& sums, const Pass& pass, size_t rows, size_t numbers);
 
 /// The whole pass, for each kind of matrix, and how many models it should be given at once. `x` is
 /// that of the pass's data, or its first rows.

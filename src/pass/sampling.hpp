@@ -8,22 +8,23 @@
 namespace ridgeloss::detail {
 
 struct Sampling {
-    /// One in 2^shift is looked at, unless `is_on` is false.
-    bool is_on = false;
-    unsigned shift = 0;
+    double most_cancellation = 0;  ///< that the pass may have; with 0 it does not look
+    unsigned shift = 0;            ///< one row in 2^shift is looked at
+
+    [[nodiscard]] bool is_on() const { return most_cancellation > 0; }
 
     /// All of a small X, and at least 8 rows and one part in 64 of any.
-    static Sampling of(const Matrix& x) {
+    static Sampling of(const Matrix& x, double most_cancellation) {
         const size_t numbers = numbers_in(x), rows = shape_of(x).rows;
         unsigned shift = 0;
         while (shift < 6 && numbers >> shift > 1024 && rows >> shift >= 16) ++shift;
-        return {true, shift};
+        return {most_cancellation, shift};
     }
 
     /// Consecutive rows of a tile. A few are not worth the call, so some tiles get none. The place
     /// is scattered, so that it cannot keep step with a pattern in the data.
     [[nodiscard]] Range pick(Range tile) const {
-        if (!is_on) return {};
+        if (!is_on()) return {};
         const size_t least = tile.size() >= 8 ? 8 : 1;
         if (round_up_to(tile.begin, least << shift) >= tile.end) return {};
         const size_t share = round_up_to(std::max(tile.size() >> shift, least), least);

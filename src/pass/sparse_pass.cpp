@@ -32,8 +32,7 @@ std::vector<Range> plan_lines(const Sparse& x, size_t private_size, size_t step)
 
 /// An interleaved panel has a column for each row or feature, which holds all models.
 OwnedPanel interleaved_zeros(size_t count, const Pass& pass) {
-    return OwnedPanel::interleaved(count == 0 ? 0 : padded(count), width_for(pass.w.cols),
-                                   pass.precision);
+    return {count == 0 ? 0 : padded(count), width_for(pass.w.cols), pass.precision};
 }
 
 /// Where `out` is wider than the models, the rest must be zero to begin with.
@@ -88,7 +87,7 @@ struct Scattered {
 
 Scattered combine_all(const Pass& pass, const Sparse& x, ConstPanel coefficients, Worker& caller) {
     const size_t width = coefficients.stride;
-    const bool wants_squares = pass.sampling.is_on && !x.by_row;
+    const bool wants_squares = pass.sampling.is_on() && !x.by_row;
     const auto blocks = plan_lines(x, line_length(x), 1);
     const auto combine = [&](size_t block, Worker& worker) {
         Scattered part{interleaved_zeros(line_length(x), pass), {1, width, Precision::plain}};
@@ -165,7 +164,7 @@ public:
         };
         const bool is_one = w_.stride == 1;
         const Panel out = is_one ? predictions : select(tile_.panel(), {0, rows.size()});
-        std::fill_n(out.data, out.count * out.stride, 0.0);
+        clear(out);
         lines_.dots(rows, w_, is_one ? as_interleaved(out) : out,
                     slopes_.count > 0 ? Fetch::indices : Fetch::both,
                     sample.sizes ? std::ref(look) : SparseLines::Observer{});
@@ -217,6 +216,7 @@ Sums sum_csr(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     };
     CsrSums all = reduce_blocks({blocks.size(), work_of(x, w.stride)}, features * w.stride, caller,
                                 sum_block);
+    all.sums.cancels = measure_cancellation(all.sums, pass, x.rows, x.values.size);
     if (afterwards) all.slopes = combine_all(pass, x, as_const(kept.values), caller).values;
     if (pass.wants_gradient) set_gradient(all.sums, std::move(all.slopes), pass);
     return std::move(all.sums);
@@ -237,8 +237,9 @@ Sums sum_csc(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     };
     Sums sums =
         reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * w.stride}, 0, caller, sum_block);
-    if (pass.sampling.is_on) judge_sizes(pass, x, predictions.squares.panel().data, sums);
-    if (!pass.wants_gradient || (pass.is_in_vain && pass.is_in_vain(sums, pass))) return sums;
+    if (pass.sampling.is_on()) judge_sizes(pass, x, predictions.squares.panel().data, sums);
+    sums.cancels = measure_cancellation(sums, pass, x.rows, x.values.size);
+    if (!pass.wants_gradient || sums.cancels) return sums;
 
     OwnedPanel slopes = interleaved_zeros(x.cols, pass);
     const auto blocks = plan_lines(x, 0, 1);

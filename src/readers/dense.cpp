@@ -22,4 +22,14 @@ ConstPanel read_doubled(const Dense& x, const Dense* lows, Buffer& scratch) {
     return as_const(copy);
 }
 
+ConstPanel read_listed(const Dense& x, const size_t* listed, size_t count, Precision precision,
+                       Buffer& scratch) {
+    const Panel copy = make_panel(scratch, count, x.rows, precision);
+    for (size_t c = 0; c < count; ++c) {
+        widen(column(x, listed[c]), Part::high, column(copy, c));
+        if (copy.low > 0) widen(column(x, listed[c]), Part::low, column(low_parts(copy), c));
+    }
+    return as_const(copy);
+}
+
 }  // namespace ridgeloss::detail

@@ -136,6 +136,10 @@ inline ConstPanel read_columns(const Dense& x, Buffer& scratch) {
 /// In doubled precision the low parts are `lows` if given, and else what the high parts leave.
 ConstPanel read_doubled(const Dense& x, const Dense* lows, Buffer& scratch);
 
+/// A copy of the `count` columns that are `listed`.
+ConstPanel read_listed(const Dense& x, const size_t* listed, size_t count, Precision precision,
+                       Buffer& scratch);
+
 inline double value_at(const Vector& v, size_t i) {
     if (has_columns_of<double>(v)) return static_cast<const double*>(v.data)[i];
     double value = 0;

@@ -18,18 +18,6 @@ Rows::Rows(const Data* parts, size_t count, double root_scale, Worker& worker)
     }
 }
 
-/// Calls `visit(part, its own rows, their place in the tile)`.
-template <class Visit>
-void Rows::for_parts(Range rows, Visit visit) const {
-    const auto next = std::upper_bound(starts_.begin(), starts_.end(), rows.begin);
-    for (auto part = static_cast<size_t>(next - starts_.begin()) - 1; starts_[part] < rows.end;
-         ++part) {
-        const size_t start = starts_[part], begin = std::max(rows.begin, start);
-        const Range own{begin - start, std::min(rows.end, starts_[part + 1]) - start};
-        if (own.size() > 0) visit(part, own, begin - rows.begin);
-    }
-}
-
 RowFactors Rows::read_factors(Range rows, Buffer& scratch, Doubled* weight) const {
     const Kernels& kernel = kernels();
     const Panel both = make_panel(scratch, 2, rows.size());
@@ -80,7 +68,8 @@ void Rows::read(Range rows, Range columns, RowFactors factors, Adjustment adjust
         // What a double cannot hold of a large integer matters once the offset is gone.
         Buffer scratch;
         Panel lows{};
-        const bool has_x = columns.begin<features_, has_y = columns.end> features_;
+        const bool has_x = columns.begin < features_;
+        const bool has_y = columns.end > features_;
         if (adjustment.shifts && ((has_x && has_remainders(data.x)) ||
                                   (has_y && has_remainders(data.y->element.type)))) {
             lows = make_tile(scratch, tile.count, n);
@@ -95,13 +84,20 @@ void Rows::read(Range rows, Range columns, RowFactors factors, Adjustment adjust
             if (data.compression) {
                 const double* ones = factors.ones + at;
                 for (size_t i = 0; i < n; ++i) {
-                    values[i] = (values[i] * root_scale_ - shift * ones[i]) * factor;
+                    const double value = values[i] * root_scale_;
+                    values[i] = (ones[i] == 0 ? value : std::fma(-shift, ones[i], value)) * factor;
                 }
             } else if (adjustment.shifts || adjustment.factors || data.sample_weight ||
                        root_scale_ != 1) {
                 kernel.adjust(values, n, {shift, low, factor, factors.roots + at});
             }
         }
+    });
+}
+
+bool Rows::is_sparse() const {
+    return std::all_of(parts_, parts_ + part_count(), [](const Data& data) {
+        return std::holds_alternative<Sparse>(data.x) && !data.compression;
     });
 }
 
@@ -119,32 +115,10 @@ Prefetch Rows::fetch_after(Range rows, size_t steps) const {
     return ahead;
 }
 
-Rows::Glimpse Rows::glimpse() const {
-    constexpr size_t runs = 4, run = 8;
-    Glimpse found{Numbers(columns()), Numbers(columns())};
-    double weight = 0, largest_one = 0;
-    Buffer factor_copy, scratch;
-    for_pieces({0, size()}, std::max(divide_up(size(), runs), runs * run), [&](Range piece) {
-        const Range rows = piece.piece(0, size() <= runs * run ? runs * run : run);
-        const RowFactors factors = read_factors(rows, factor_copy);
-        const Panel tile = make_tile(scratch, columns(), rows.size());
-        read(rows, {0, columns()}, factors, {}, tile);
-        weight += kernels().sum_of_squares(factors.ones, rows.size());
-        largest_one = std::max(largest_one, kernels().largest(factors.ones, rows.size()));
-        for (size_t j = 0; j < tile.count; ++j) {
-            for (size_t i = 0; i < rows.size(); ++i) {
-                const double value = tile.data[j * tile.stride + i];
-                found.means[j] += factors.ones[i] * value;
-                found.magnitudes[j] = std::max(found.magnitudes[j], std::abs(value));
-            }
-        }
+void Rows::read_unweighted(Range rows, Range columns, Panel out) const {
+    for_parts(rows, [&](size_t part, Range own, size_t at) {
+        copy_part(part, own, columns, from(out, at), Part::high);
     });
-    for (size_t j = 0; j < columns(); ++j) {
-        const double mean = found.means[j] / weight, magnitude = found.magnitudes[j] / largest_one;
-        found.means[j] = std::isfinite(mean) ? mean : 0;
-        found.magnitudes[j] = std::isnormal(magnitude) ? magnitude : 1;
-    }
-    return found;
 }
 
 }  // namespace ridgeloss::detail

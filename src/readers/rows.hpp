@@ -10,8 +10,6 @@
 
 namespace ridgeloss::detail {
 
-using Numbers = std::vector<double>;
-
 /// What a tile's rows are multiplied by. They differ in compressed rows, which hold their weights.
 struct RowFactors {
     const double* roots;  ///< of X and y: the square roots of the weights
@@ -43,15 +41,32 @@ public:
     /// For the rows after `rows`, spread over this many steps.
     [[nodiscard]] Prefetch fetch_after(Range rows, size_t steps) const;
 
-    /// The weighted means of the columns in a few rows, and their largest magnitudes there.
-    struct Glimpse {
-        Numbers means, magnitudes;
-    };
-    [[nodiscard]] Glimpse glimpse() const;
+    [[nodiscard]] size_t part_count() const { return readers_.size(); }
+    [[nodiscard]] const Data& part(size_t index) const { return parts_[index]; }
+    [[nodiscard]] size_t first_row_of(size_t part) const { return starts_[part]; }
+    /// Whether every part is, and none is compressed.
+    [[nodiscard]] bool is_sparse() const;
+    [[nodiscard]] const SparseRows& sparse_reader(size_t part) const {
+        return std::get<SparseRows>(readers_[part]);
+    }
+    [[nodiscard]] double root_scale() const { return root_scale_; }
+
+    /// Some columns as they are stored: without weights, and rounded to doubles.
+    void read_unweighted(Range rows, Range columns, Panel out) const;
+
+    /// Calls `visit(part, its own rows, their place in the tile)`.
+    template <class Visit>
+    void for_parts(Range rows, Visit visit) const {
+        const auto next = std::upper_bound(starts_.begin(), starts_.end(), rows.begin);
+        for (auto part = static_cast<size_t>(next - starts_.begin()) - 1; starts_[part] < rows.end;
+             ++part) {
+            const size_t start = starts_[part], begin = std::max(rows.begin, start);
+            const Range own{begin - start, std::min(rows.end, starts_[part + 1]) - start};
+            if (own.size() > 0) visit(part, own, begin - rows.begin);
+        }
+    }
 
 private:
-    template <class Visit>
-    void for_parts(Range rows, Visit visit) const;
     void copy_part(size_t part, Range rows, Range columns, Panel out, Part which) const;
 
     const Data* parts_;

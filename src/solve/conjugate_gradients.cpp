@@ -1,49 +1,48 @@
 #include "solve/conjugate_gradients.hpp"
 
-#include <cmath>
+#include "factor/products.hpp"
 
 namespace ridgeloss::detail {
 
 ConjugateGradients::ConjugateGradients(size_t size, size_t budget, Worker& worker)
-    : inverse_floor_(size), budget_(budget), worker_(worker) {
-    tolerance = 5e-11;
+    : inverse_penalties_(size), budget_(budget), worker_(worker) {
+    accuracy.tolerance = iterative_tolerance;
 }
 
-void ConjugateGradients::solve(Panel columns, const double* enough, double* energies,
-                               Worker& /*worker*/) const {
-    for (size_t c = 0; c < columns.count; ++c) {
-        energies[c] = solve_one(columns.data + c * columns.stride, enough[c]);
-    }
+void ConjugateGradients::solve(Panel columns, Request request, Worker& /*worker*/) const {
+    for (size_t c = 0; c < columns.count; ++c)
+        request.energies[c] = solve_one(column(columns, c), request.enough[c]);
 }
 
-double ConjugateGradients::iterate(double* remainder, double enough) const {
-    const size_t size = inverse_floor_.size();
-    Numbers r(remainder, remainder + size), z(size), direction(size), product(size);
+double ConjugateGradients::iterate(double* b, double enough) const {
+    const size_t size = inverse_penalties_.size();
+    OwnedPanel vectors(4, padded(size + 1));
+    double *r = vectors.column(0), *z = vectors.column(1), *p = vectors.column(2),
+           *hp = vectors.column(3), *x = b;
+    std::swap_ranges(b, b + size, r);
     const auto bound = [&] {
-        z = r;
-        kernels().multiply(z.data(), size, inverse_floor_.data());
-        return std::sqrt(dot(r.data(), z.data(), size));
+        for (size_t i = 0; i < size; ++i) z[i] = r[i] * inverse_penalties_[i];
+        return std::sqrt(dot(r, z, size));
     };
-    double* x = remainder;
-    std::fill_n(x, size, 0.0);
 
-    // The recurrence drifts from the true remainder, which the next round measures.
-    const double first = bound(), goal = std::max(enough / 2, 1e-14 * first);
+    // Below about 100 u of its start, the recurrence has drifted from the true residual. The next
+    // round of refinement measures that one.
+    constexpr double attainable = 100 * roundoff;
+    const double first = bound(), goal = std::max(enough / 2, attainable * first);
     if (first <= enough) return first;
-    double rho = 1;
+    double rz = 1;
     for (size_t step = 0; bound() > goal; ++step) {
         if (step == budget_) return NAN;
-        z = r;
+        std::copy_n(r, size, z);
         precondition(z);
-        const double next = dot(r.data(), z.data(), size), turn = next / std::exchange(rho, next);
-        for (size_t i = 0; i < size; ++i) direction[i] = z[i] + turn * direction[i];
-        multiply(direction, product);
-        const double length = rho / dot(direction.data(), product.data(), size);
+        const double old_rz = std::exchange(rz, dot(r, z, size));
+        add_multiple(rz / old_rz, p, size, z);
+        std::swap(p, z);
+        multiply(p, hp);
+        const double length = rz / dot(p, hp, size);
         if (!(length > 0)) break;
-        for (size_t i = 0; i < size; ++i) {
-            x[i] += length * direction[i];
-            r[i] -= length * product[i];
-        }
+        add_multiple(length, p, size, x);
+        add_multiple(-length, hp, size, r);
         worker_.progress(16 * size);
     }
     return first;

@@ -1,3 +1,9 @@
+// Chooses the routes: the primal for tall data and the dual for wide, and in each the cheapest
+// first.
+//
+//     iteration  ->  Cholesky of a Gram matrix (sparse, in floats, in doubles)  ->  QR
+//
+// A route takes the models that it can solve to their digits, and leaves the rest to the next.
 #include "solve/strategy.hpp"
 
 #include <cmath>
@@ -5,12 +11,14 @@
 #include <string>
 
 #include "checks/checks.hpp"
-#include "factor/triangle.hpp"
-#include "solve/moments.hpp"
 #include "solve/routes.hpp"
 
 namespace ridgeloss::detail {
 namespace {
+
+/// Hardly a problem takes fewer for 10 digits. The most would reach a condition of about 1,500.
+constexpr size_t fewest_iterations = 40;
+constexpr double most_iterations = 20000;
 
 /// Rough costs, in processor cycles.
 struct Costs {
@@ -42,8 +50,7 @@ public:
     std::vector<Summary> summaries() { return std::move(solution_.summaries); }
 
     void run() {
-        const bool is_sparse =
-            std::holds_alternative<Sparse>(problem_.data.x) && !problem_.data.compression;
+        const bool is_sparse = problem_.rows.is_sparse();
         if (is_sparse || is_wide_ || !has_room_) measure();
 
         if (moments_ && (is_sparse || !has_room_) && without_dense_factor(*moments_, is_sparse))
@@ -52,15 +59,14 @@ public:
 
         // Floats halve the Gram matrix's time, which has to repay two more passes for each model.
         if (order_ >= 256 * problem_.k && !problem_.data.compression &&
-            take(by_gram(Summed::single)))
+            take(by_gram(Summation::single)))
             return;
-        if (take(by_gram(Summed::dense))) return;
+        if (take(by_gram(Summation::dense))) return;
 
-        if (!has_measured_) measure();
-        if (is_wide_ && moments_ && take(by_row_qr(problem_, *moments_))) return;
+        if (is_wide_ && moments_ && take(dual_qr(problem_, *moments_))) return;
         if (!is_within_limit(order_, problem_.rows.columns()))
             refuse(order_, problem_.rows.columns());
-        if (take(by_basis(problem_, shifts()))) return;
+        if (take(primal_qr(problem_))) return;
         find_bad_value(problem_.data, problem_.worker);
         throw_overflow("the minimiser");
     }
@@ -72,35 +78,29 @@ private:
         // Iterating for as long as a factor would take costs at most twice the better choice.
         const double affordable =
             (std::min(costs.dense_gram, costs.sparse_gram) + costs.cholesky) / costs.iteration;
-        const auto budget = static_cast<size_t>(has_room_ ? std::min(affordable, 2e4) : 2e4);
-        const auto by_iteration = is_wide_ ? by_row_iteration : by_column_iteration;
-        if (budget >= 40 && take(by_iteration(problem_, moments, budget))) return true;
-        // The other side's iteration can eliminate a few columns that dwarf the rest.
-        if (!has_room_) return is_wide_ && take(by_column_iteration(problem_, moments, budget));
-        return is_sparse && costs.sparse_gram < costs.dense_gram && take(by_gram(Summed::sparse));
+        const auto budget = static_cast<size_t>(has_room_ ? std::min(affordable, most_iterations)
+                                                          : most_iterations);
+        const auto by_iteration = is_wide_ ? dual_iteration : primal_iteration;
+        if (budget >= fewest_iterations && take(by_iteration(problem_, moments, budget)))
+            return true;
+        // The primal's iteration can eliminate a few columns that dwarf the rest.
+        if (!has_room_) return is_wide_ && take(primal_iteration(problem_, moments, budget));
+        return is_sparse && costs.sparse_gram < costs.dense_gram &&
+               take(by_gram(Summation::sparse));
     }
 
     void measure() {
-        has_measured_ = true;
-        moments_ = measure_columns(problem_);
+        moments_ = measure_columns(problem_.rows, problem_.fits_intercept, problem_.worker);
         if (!moments_) find_bad_value(problem_.data, problem_.worker);
     }
 
-    [[nodiscard]] std::optional<Route> by_gram(Summed how) const {
-        if (!is_wide_) return by_column_gram(problem_, how, moments_ ? &*moments_ : nullptr);
-        return moments_ ? by_row_gram(problem_, how, *moments_) : std::nullopt;
-    }
-
-    [[nodiscard]] Numbers shifts() const {
-        Numbers means(problem_.rows.columns());
-        if (!problem_.fits_intercept) return means;
-        if (!moments_) return problem_.rows.glimpse().means;
-        for (size_t j = 0; j < means.size(); ++j) means[j] = moments_->means[j].high;
-        return means;
+    [[nodiscard]] std::unique_ptr<Route> by_gram(Summation how) const {
+        if (!is_wide_) return primal_gram(problem_, how);
+        return moments_ ? dual_gram(problem_, *moments_, how) : nullptr;
     }
 
     /// Returns whether all models are solved.
-    bool take(const std::optional<Route>& route) {
+    bool take(const std::unique_ptr<Route>& route) {
         if (route) refine(problem_, *route, solution_);
         return std::all_of(solution_.summaries.begin(), solution_.summaries.end(),
                            [](const Summary& summary) { return summary.route; });
@@ -118,7 +118,6 @@ private:
     bool is_wide_;
     size_t order_;
     bool has_room_;
-    bool has_measured_ = false;
     std::optional<Moments> moments_;
     Solution solution_;
 };

@@ -3,6 +3,7 @@
 
 #include "kernels/kernels.hpp"
 #include "support/buffer.hpp"
+#include "support/numbers.hpp"
 #include "support/range.hpp"
 
 namespace ridgeloss::detail {
@@ -35,6 +36,28 @@ PanelOf<T> select(PanelOf<T> panel, Range which) {
     return {panel.data + which.begin * panel.stride, panel.stride, which.size(), panel.low};
 }
 
+template <class T>
+PanelOf<T> select(PanelOf<T> panel, size_t c) {
+    return select(panel, Range{c, c + 1});
+}
+
+template <class T>
+T* column(PanelOf<T> panel, size_t c) {
+    return panel.data + c * panel.stride;
+}
+
+template <class T>
+Doubled doubled_at(PanelOf<T> panel, size_t c, size_t i) {
+    return {column(panel, c)[i], panel.low > 0 ? column(panel, c)[panel.low + i] : 0};
+}
+
+/// Leaves the high part the nearest double.
+inline void add_at(Panel panel, size_t c, size_t i, Doubled term) {
+    const Doubled sum = doubled_at(panel, c, i) + term, tidy = two_sum(sum.high, sum.low);
+    column(panel, c)[i] = tidy.high;
+    column(panel, c)[panel.low + i] = tidy.low;
+}
+
 /// A stride for columns of `length`: an odd number of cache lines, so that the same place in
 /// successive columns never falls in the same cache set.
 constexpr size_t padded(size_t length) { return (divide_up(length, max_lanes) | 1) * max_lanes; }
@@ -48,6 +71,11 @@ PanelOf<T> low_parts(PanelOf<T> panel) {
     return {panel.data + panel.low, panel.stride, panel.count};
 }
 
+template <class T>
+PanelOf<T> high_parts(PanelOf<T> panel) {
+    return {panel.data, panel.stride, panel.count};
+}
+
 inline Dense as_dense(ConstPanel panel, size_t length) {
     return element_strided(panel.data, length, panel.count, 1,
                            static_cast<ptrdiff_t>(panel.stride));
@@ -55,15 +83,13 @@ inline Dense as_dense(ConstPanel panel, size_t length) {
 
 inline Panel make_panel(Buffer& buffer, size_t count, size_t length,
                         Precision precision = Precision::plain) {
-    const size_t size = count * padded(length), low = precision == Precision::doubled ? size : 0;
-    return {buffer.reserve(size + low), padded(length), count, low};
+    const size_t low = precision == Precision::doubled ? padded(length) : 0;
+    const size_t stride = padded(length) + low;
+    return {buffer.reserve(count * stride), stride, count, low};
 }
 
-/// Of whole columns, with their padding.
-inline void clear(Panel panel) {
-    std::fill_n(panel.data, panel.count * panel.stride, 0.0);
-    if (panel.low > 0) clear(low_parts(panel));
-}
+/// Of whole columns, with their padding and their low parts.
+inline void clear(Panel panel) { std::fill_n(panel.data, panel.count * panel.stride, 0.0); }
 
 inline void copy(ConstPanel source, size_t length, Panel out) {
     for (size_t c = 0; c < source.count; ++c) {
@@ -75,23 +101,17 @@ inline void copy(ConstPanel source, size_t length, Panel out) {
 /// Starts as zeros. As a block's result, it merges by adding.
 class OwnedPanel {
 public:
-    OwnedPanel(size_t count, size_t stride, Precision precision)
-        : count_(count),
-          stride_(stride),
-          low_(precision == Precision::doubled ? count * stride : 0) {
-        if (count * stride > 0) values_.zeros(count * stride + low_);
-    }
-
-    /// With the low parts of each column right after it, and not after all columns.
-    static OwnedPanel interleaved(size_t count, size_t width, Precision precision) {
-        const size_t low = precision == Precision::doubled ? width : 0;
-        OwnedPanel made(count, width + low, Precision::plain);
-        made.low_ = low;
-        return made;
+    OwnedPanel() : OwnedPanel(0, 0) {}
+    /// Each column has `room` for this many numbers.
+    OwnedPanel(size_t count, size_t room, Precision precision = Precision::plain)
+        : count_(count), low_(precision == Precision::doubled ? room : 0), stride_(room + low_) {
+        if (count * room > 0) values_.zeros(count * stride_);
     }
 
     [[nodiscard]] Panel panel() { return {values_.data(), stride_, count_, low_}; }
     [[nodiscard]] ConstPanel panel() const { return {values_.data(), stride_, count_, low_}; }
+    [[nodiscard]] double* column(size_t c) { return values_.data() + c * stride_; }
+    [[nodiscard]] const double* column(size_t c) const { return values_.data() + c * stride_; }
 
     /// The same numbers, as one column.
     void flatten() { stride_ *= std::exchange(count_, 1); }
@@ -104,8 +124,17 @@ public:
 private:
     Buffer values_;
     size_t count_;
-    size_t stride_;
     size_t low_;
+    size_t stride_;
 };
+
+/// A copy of some columns.
+inline OwnedPanel gather(ConstPanel source, size_t length, const Indices& which) {
+    OwnedPanel out(which.size(), padded(length),
+                   source.low > 0 ? Precision::doubled : Precision::plain);
+    for (size_t c = 0; c < which.size(); ++c)
+        copy(select(source, which[c]), length, select(out.panel(), c));
+    return out;
+}
 
 }  // namespace ridgeloss::detail

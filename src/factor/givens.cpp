@@ -1,9 +1,15 @@
+// Rotation j, with c = R_jj / r and s = x_j / r for r = sqrt(R_jj^2 + x_j^2), makes x_j zero:
+//
+//     R_jk <- c R_jk + s x_k,    x_k <- c x_k - s R_jk.
+//
 // The factor is column-major, so the rotations are stored, and a few columns at a time take all
 // that came before. Memory is then read in order, and the row stays in registers.
-#include "stream/givens.hpp"
+#include "factor/givens.hpp"
 
 #include <algorithm>
 #include <cmath>
+
+#include "support/numbers.hpp"
 
 namespace ridgeloss::detail {
 namespace {
@@ -24,7 +30,7 @@ struct Rotation {
 inline Rotation eliminate(double& kept, double arriving) {
     if (arriving == 0) return {1, 0};
     double old = kept, scale = std::max(std::abs(old), std::abs(arriving));
-    if (scale > 0x1p-450 && scale < 0x1p450) {
+    if (is_safe(scale)) {
         scale = 1;
     } else {  // the squares would leave the range of double
         old /= scale;

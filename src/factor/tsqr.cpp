@@ -1,5 +1,12 @@
-// Tall-skinny QR: blocks of rows are factored apart, and the factors merged.
+// Tall-skinny QR (Demmel, Grigori, Hoemmen and Langou, 2012): blocks of rows are factored apart,
+// and the factors merged. With the intercept's column first, the first reflection centres the
+// others:
+//
+//     sqrt(s) [1, X - c] = Q [sqrt(W), sqrt(W) (means - c); 0, R].
+#include "factor/tsqr.hpp"
+
 #include "factor/householder.hpp"
+#include "factor/pivoted_qr.hpp"
 
 namespace ridgeloss::detail {
 namespace {
@@ -71,6 +78,36 @@ Doubled reduce_rows(const Rows& rows, Adjustment adjustment, Panel out, Worker& 
         caller.progress(8 * piece.size() * out.count);
     });
     return all.weight;
+}
+
+std::optional<CentredRows> centred_qr(const Rows& rows, bool centres, Worker& caller) {
+    const size_t count = rows.columns(), height = std::min(rows.size(), rows.features() + 2);
+    const auto factor = [&](const Numbers& shifts) -> std::optional<CentredRows> {
+        OwnedPanel all(1 + count, padded(height + max_lanes));
+        const Doubled weight = reduce_rows(rows, {shifts.data(), nullptr}, all.panel(), caller);
+        double* ones = all.column(0);
+        const double root = norm(ones, height);
+        const size_t first_row = centres && root > 0;
+        if (first_row > 0) {
+            // Onto the heaviest row, so that light ones keep their own digits.
+            const auto is_lighter = [](double a, double b) { return std::abs(a) < std::abs(b); };
+            const auto heaviest = std::max_element(ones, ones + height, is_lighter) - ones;
+            for (size_t j = 0; j <= count; ++j)
+                std::swap(all.column(j)[0], all.column(j)[heaviest]);
+            reflect_onto_first(ones, select(all.panel(), {1, 1 + count}), height, caller);
+        }
+        Moments moments(rows, root * root);
+        for (size_t j = 0; j < count; ++j) {
+            const double* values = all.column(1 + j);
+            moments.set(j, shifts[j], first_row > 0 ? values[0] / ones[0] : 0,
+                        norm(values + first_row, height - first_row));
+            if (!std::isfinite(moments.norms[j]) || !std::isfinite(moments.means[j]))
+                return std::nullopt;
+        }
+        return CentredRows{std::move(moments), std::move(all), first_row, height - first_row,
+                           weight};
+    };
+    return sum_about_the_means(sample_columns(rows, {0, count}, centres, caller).shifts, factor);
 }
 
 }  // namespace ridgeloss::detail

@@ -1,0 +1,133 @@
+#include "factor/factor.hpp"
+
+#include <cstdint>
+
+#include "factor/cholesky.hpp"
+#include "factor/products.hpp"
+#include "factor/triangular.hpp"
+
+namespace ridgeloss::detail {
+namespace {
+
+void multiply_columns(Panel x, size_t size, const double* factors) {
+    for (size_t c = 0; c < x.count; ++c) kernels().multiply(column(x, c), size, factors);
+}
+
+/// Fixed numbers of either sign and a size of 1 to 2, which no data is likely to be orthogonal to.
+void fill_with_noise(double* values, size_t size) {
+    std::uint64_t state = 1;
+    for (size_t i = 0; i < size; ++i) {
+        state = state * 6364136223846793005U + 1442695040888963407U;  // Knuth's generator
+        values[i] = (state >> 63 ? 1 : -1) * (1 + static_cast<double>(state >> 40 & 1023) / 1024);
+    }
+}
+
+}  // namespace
+
+void FactorView::forward(Panel x) const {
+    multiply_columns(x, lower.count, inverse_scales);
+    solve_lower(lower, x);
+}
+
+void FactorView::backward(Panel x) const {
+    solve_upper(lower, x);
+    multiply_columns(x, lower.count, inverse_scales);
+}
+
+Condition FactorView::condition(const double* clearances, Panel scratch) const {
+    // Both norms are of T (L L')^-1 T: for T = I, and for T = N D^-1. Three rounds from a random
+    // start reach about two thirds of one.
+    constexpr int rounds = 3;
+    constexpr double margin = 1.5;
+    const size_t order = lower.count;
+    const Panel v = select(scratch, {0, clearances ? 2U : 1U});
+    const auto multiply_by_t = [&] {
+        for (size_t j = 0; j < order; ++j) {
+            if (inverse_scales[j] == 0) v.data[j] = 0;
+            if (clearances) column(v, 1)[j] *= clearances[j] * inverse_scales[j];
+        }
+    };
+    double norms[2] = {};
+    const auto normalise = [&] {
+        for (size_t c = 0; c < v.count; ++c) {
+            norms[c] = std::sqrt(kernels().sum_of_squares(column(v, c), order));
+            if (std::isnormal(norms[c])) kernels().scale(column(v, c), order, 1 / norms[c]);
+        }
+        return std::isfinite(norms[0] + norms[1]);
+    };
+
+    clear(v);
+    for (size_t c = 0; c < v.count; ++c) fill_with_noise(column(v, c), order);
+    normalise();
+    for (int round = 0; round < rounds; ++round) {
+        multiply_by_t();
+        solve_lower(lower, v);
+        solve_upper(lower, v);
+        multiply_by_t();
+        if (!normalise()) return {HUGE_VAL, false};
+    }
+    return {std::sqrt(std::max(margin * norms[0], 1.0)), margin * norms[1] < 1};
+}
+
+std::optional<double> equilibrate_column(const double* values, size_t j, Panel lower) {
+    const double length = norm(values, j + 1);
+    if (!std::isfinite(length) || std::abs(values[j]) < roundoff * roundoff * length)
+        return std::nullopt;
+    for (size_t i = 0; i <= j; ++i) column(lower, i)[j] = length > 0 ? values[i] / length : i == j;
+    if (column(lower, j)[j] == 0) return std::nullopt;
+    return length > 0 ? 1 / length : 0;
+}
+
+std::optional<Factor> Factor::of_gram(const Triangle& gram, const Numbers& scales,
+                                      const Numbers& roots, Worker& worker) {
+    const size_t order = scales.size();
+    Factor factor(order, worker);
+    Numbers multipliers(order);
+    for (size_t j = 0; j < order; ++j) {
+        const double scale =
+            std::hypot(scales[j] * std::sqrt(std::max(gram.at(j, j), 0.0)), roots[j]);
+        if (!std::isfinite(scale)) return std::nullopt;
+        factor.inverse_scales_[j] = scales[j] > 0 && scale > 0 ? 1 / scale : 0;
+        multipliers[j] = scales[j] * factor.inverse_scales_[j];
+    }
+    share_columns(order, order, worker, [&](Range cols) {
+        for (size_t j = cols.begin; j < cols.end; ++j) {
+            double* values = factor.lower_.column(j) + j;
+            std::copy_n(gram.column(j) + j, order - j, values);
+            kernels().adjust(values, order - j, {0, nullptr, multipliers[j], &multipliers[j]});
+            *values = 1;
+        }
+    });
+    if (!cholesky(factor.lower_, worker)) return std::nullopt;
+    return factor;
+}
+
+std::optional<Factor> Factor::of_qr(const HouseholderFactor& r, Worker& worker) {
+    Factor factor(r.order(), worker);
+    Numbers values(r.order());
+    for (size_t j = 0; j < r.order(); ++j) {
+        for (size_t i = 0; i <= j; ++i) values[i] = r.at(i, j);
+        const auto inverse_scale = equilibrate_column(values.data(), j, factor.lower_.panel());
+        if (!inverse_scale) return std::nullopt;
+        factor.inverse_scales_[j] = *inverse_scale;
+        worker.progress(16 * j);
+    }
+    return factor;
+}
+
+void Factor::solve(Panel x, double* energies, Worker& worker) const {
+    share_columns(x.count, order() * order() / 2, worker, [&](Range own) {
+        view().forward(select(x, own));
+        for (size_t c = own.begin; energies && c < own.end; ++c)
+            energies[c] = norm(column(x, c), order());
+        view().backward(select(x, own));
+    });
+}
+
+Condition Factor::condition(const Numbers& clearances) const {
+    Buffer scratch;
+    return view().condition(clearances.empty() ? nullptr : clearances.data(),
+                            make_panel(scratch, 2, order()));
+}
+
+}  // namespace ridgeloss::detail

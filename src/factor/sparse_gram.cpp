@@ -1,0 +1,150 @@
+// Gram matrices of sparse rows, as the sum of each row's outer product. They cost the squares of
+// the rows' lengths.
+#include "factor/gram.hpp"
+
+namespace ridgeloss::detail {
+namespace {
+
+/// How the rows are cut: into blocks with a Gram matrix each, and those into tiles.
+struct Plan {
+    Plan(size_t rows, size_t cols, size_t stored, bool by_row) {
+        const size_t entries = stored + rows, size = cols * cols;
+        // CSC searches every column for each tile's entries.
+        const size_t tile_entries = std::max<size_t>(size_t{1} << 15, by_row ? 0 : 32 * cols);
+        size_t count = 1;
+        while (count < 16 && size <= size_t{1} << 21 && entries / count > size / 2 + tile_entries)
+            count *= 2;
+        tile_rows = std::max<size_t>(tile_entries * rows / entries, 1);
+        block_rows = divide_up(rows, count);
+        blocks = {divide_up(rows, block_rows), 32 * entries};
+    }
+
+    size_t tile_rows, block_rows;
+    Blocks blocks{};
+};
+
+/// For sorted entries.
+void add_outer_product(const Entry* first, const Entry* last, Triangle& gram, Worker& worker) {
+    for (const Entry* a = first; a < last; ++a) {
+        double* values = gram.column(a->index);
+        for (const Entry* b = a; b < last; ++b) values[b->index] += a->value * b->value;
+    }
+    const auto length = static_cast<size_t>(last - first);
+    worker.progress(8 * (length * length + 1));
+}
+
+/// Sums the outer products of the rows of sqrt(s) [X - c, 1, y - c].
+class RowSummer {
+public:
+    RowSummer(const Rows& rows, Adjustment adjustment, Worker& worker)
+        : gram{{rows.features() + 1, rows.columns() + 1, worker},
+               rows.features() + 1,
+               Numbers(rows.targets())},
+          rows_(rows),
+          adjustment_(adjustment),
+          worker_(worker) {
+        for (size_t j = 0; j < rows.features(); ++j) {
+            if (adjustment.shifts[j] != 0) full_.push_back(j);
+        }
+        full_.push_back(rows.features());  // ends every search
+    }
+
+    /// Of one part, and counted from its first.
+    void add(size_t part, Range own) {
+        const size_t m = rows_.features(), k = rows_.targets(), first = rows_.first_row_of(part);
+        const Range tile{first + own.begin, first + own.end};
+        rows_.sparse_reader(part).read(own, tile_);
+        const RowFactors factors = rows_.read_factors(tile, factor_copy_, &gram.weight);
+        const Panel y = make_tile(y_copy_, k, tile.size());
+        rows_.read(tile, {m, m + k}, factors, adjustment_, y);
+        for (size_t c = 0; c < k; ++c)
+            gram.y_squares[c] += kernels().sum_of_squares(column(y, c), tile.size());
+
+        double* targets = targets_.reserve(k);
+        for (size_t i = 0; i < tile.size(); ++i) {
+            adjust_row(i, factors.roots[i]);
+            row_.push_back({m, factors.ones[i]});
+            add_outer_product(row_.data(), row_.data() + row_.size(), gram.lower, worker_);
+            for (size_t c = 0; c < k; ++c) targets[c] = column(y, c)[i];
+            for (const auto& [j, value] : row_) {
+                double* products = gram.lower.column(j) + gram.first_target;
+                for (size_t c = 0; c < k; ++c) products[c] += value * targets[c];
+            }
+            worker_.progress(k * row_.size());
+        }
+    }
+
+    ColumnGram gram;
+
+private:
+    void adjust_row(size_t i, double root) {
+        row_.clear();
+        const auto put = [&](size_t j, double value) {
+            row_.push_back({j, (value - adjustment_.shifts[j]) * adjustment_.factors[j] * root});
+        };
+        const size_t* full = full_.data();
+        for (size_t e = tile_.bounds[i]; e < tile_.bounds[i + 1]; ++e) {
+            const auto [j, value] = tile_.entries[e];
+            for (; *full <= j; ++full) {
+                if (*full < j) put(*full, 0);
+            }
+            put(j, value);
+        }
+        for (; *full < rows_.features(); ++full) put(*full, 0);
+    }
+
+    const Rows& rows_;
+    Adjustment adjustment_;
+    Worker& worker_;
+    Indices full_;
+    SparseTile tile_;
+    std::vector<Entry> row_;
+    Buffer factor_copy_, y_copy_, targets_;
+};
+
+}  // namespace
+
+ColumnGram sparse_column_gram(const Rows& rows, Adjustment adjustment, Worker& worker) {
+    const size_t n = rows.size(), m = rows.features();
+    size_t stored = n * rows.targets();
+    bool by_row = true;
+    for (size_t part = 0; part < rows.part_count(); ++part) {
+        const Sparse& x = std::get<Sparse>(rows.part(part).x);
+        stored += x.values.size;
+        by_row &= x.by_row;
+    }
+    const Plan plan(n, m, stored, by_row);
+    return reduce_blocks(
+        plan.blocks, m * rows.columns(), worker, [&](size_t block, Worker& helper) {
+            RowSummer summer(rows, adjustment, helper);
+            for_pieces(Range{0, n}.piece(block, plan.block_rows), plan.tile_rows, [&](Range tile) {
+                rows.for_parts(
+                    tile, [&](size_t part, Range own, size_t /*at*/) { summer.add(part, own); });
+            });
+            return std::move(summer.gram);
+        });
+}
+
+Triangle sparse_gram(const Sparse& x, const double* row_factors, const double* column_factors,
+                     Worker& worker) {
+    const SparseRows reader(x, worker);
+    const Plan plan(x.rows, x.cols, x.values.size, x.by_row);
+    return reduce_blocks(plan.blocks, x.cols * x.cols, worker, [&](size_t block, Worker& helper) {
+        Triangle gram(x.cols, x.cols, helper);
+        SparseTile tile;
+        for_pieces(Range{0, x.rows}.piece(block, plan.block_rows), plan.tile_rows, [&](Range rows) {
+            reader.read(rows, tile);
+            for (size_t i = 0; i < rows.size(); ++i) {
+                Entry *first = tile.entries.data() + tile.bounds[i],
+                      *last = tile.entries.data() + tile.bounds[i + 1];
+                const double factor = row_factors ? row_factors[rows.begin + i] : 1;
+                for (Entry* a = first; a < last; ++a)
+                    a->value *= column_factors ? factor * column_factors[a->index] : factor;
+                add_outer_product(first, last, gram, helper);
+            }
+        });
+        return gram;
+    });
+}
+
+}  // namespace ridgeloss::detail

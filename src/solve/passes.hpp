@@ -1,0 +1,48 @@
+// The solver's three products with the data, each by the pass that also gives the loss. A column of
+// theta is w and then the level. The work is in doubled precision if theta has low parts.
+#pragma once
+
+#include "factor/moments.hpp"
+#include "pass/pass.hpp"
+#include "solve/problem.hpp"
+
+namespace ridgeloss::detail {
+
+/// A'r and u'r, for each column r.
+struct BackProjection {
+    OwnedPanel features;
+    std::vector<Doubled> ones;
+};
+
+/// What is subtracted from the predictions, and a power of two that multiplies the differences.
+struct Targets {
+    Indices columns{};  ///< of y, for each column of theta; none for zeros
+    double unit = 1;
+};
+
+class Passes {
+public:
+    /// Without moments, A is not centred.
+    Passes(const Problem& problem, const Moments* moments) : problem_(problem), moments_(moments) {}
+
+    /// sqrt(s) r, for the residuals r = A w + level u - t.
+    void residuals(ConstPanel theta, const Targets& targets, Panel out) const;
+    /// Of r, given sqrt(s) r.
+    [[nodiscard]] BackProjection back_project(ConstPanel weighted, Precision precision) const;
+    /// The two in one pass: half the gradient of |r|^2.
+    [[nodiscard]] BackProjection gradient(ConstPanel theta, const Targets& targets = {}) const;
+
+    /// level - means . w
+    [[nodiscard]] OwnedPanel intercepts(ConstPanel theta) const;
+
+private:
+    template <class Use>
+    void predict(ConstPanel theta, const Targets& targets, Use use) const;
+    [[nodiscard]] BackProjection room_for(size_t count, Precision precision) const;
+    void collect(Sums sums, Range models, BackProjection& all) const;
+
+    const Problem& problem_;
+    const Moments* moments_;
+};
+
+}  // namespace ridgeloss::detail

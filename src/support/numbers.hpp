@@ -1,0 +1,40 @@
+// The constants of floating point, from which the tolerances are derived.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "kernels/doubled.hpp"
+
+namespace ridgeloss::detail {
+
+using Numbers = std::vector<double>;
+using Indices = std::vector<std::size_t>;
+
+/// The unit roundoff u: the largest relative error of one operation.
+constexpr double roundoff = 0x1p-53;
+constexpr double float_roundoff = 0x1p-24;
+
+/// The square of a number between 1 / safe_limit and safe_limit is within 2^±900. That leaves room
+/// for a sum of 2^48 squares above, and for their rounding errors to be normal numbers below.
+constexpr double safe_limit = 0x1p450;
+/// The same for floats, whose squares then stay within 2^±100 of their range of 2^±126.
+constexpr double float_safe_limit = 0x1p50;
+
+/// False for NaN.
+inline bool is_safe(double magnitude, double limit = safe_limit) {
+    return magnitude > 1 / limit && magnitude < limit;
+}
+
+/// The power of two that brings a number to between 1 and 2, and so rounds nothing. It is 1 for
+/// zero, and for what is not a normal number.
+inline double unit_for(double x) { return std::isnormal(x) ? std::ldexp(1.0, -std::ilogb(x)) : 1; }
+
+/// Exact, but for the product of the low parts.
+inline Doubled operator*(Doubled a, Doubled b) {
+    const double product = a.high * b.high;
+    return {product, std::fma(a.high, b.high, -product) + (a.high * b.low + a.low * b.high)};
+}
+
+}  // namespace ridgeloss::detail
