@@ -66,11 +66,13 @@ add_library(
   src/solve/equations.cpp
   src/solve/passes.cpp
   src/solve/primal/basis.cpp
+  src/solve/primal/coefficients.cpp
   src/solve/primal/equations.cpp
   src/solve/primal/factors.cpp
   src/solve/primal/iteration.cpp
   src/solve/problem.cpp
   src/solve/refine.cpp
+  src/solve/regularised.cpp
   src/solve/strategy.cpp
   src/stream/solve.cpp
   src/support/buffer.cpp

@@ -50,6 +50,13 @@ std::optional<CentredGram> centred_gram(const Rows& rows, bool centres, Summatio
     if (!centred) return centred;
     centred->units = std::move(units);
     centred->epsilon *= centred->moments.shrinkage;
+    // Sparse entries are rounded to doubles before they are shifted.
+    for (size_t j = 0; how == Summation::sparse && rows.has_remainders() && j < m; ++j) {
+        const Moments& moments = centred->moments;
+        if (!moments.noise(j).is_constant())
+            centred->epsilon =
+                std::max(centred->epsilon, roundoff * moments.offset(j) / moments.norms[j]);
+    }
     return centred;
 }
 

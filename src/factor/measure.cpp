@@ -72,8 +72,10 @@ struct Stored {
     }
 };
 
-void measure_sparse(const Rows& rows, Weighted all, bool centres, Moments& moments,
-                    Worker& worker) {
+/// Returns the columns that this cannot measure: their zeros weigh too little to be found as the
+/// difference of two sums, or their entries differ in bits that a double does not hold.
+Indices measure_sparse(const Rows& rows, Weighted all, bool centres, Moments& moments,
+                       Worker& worker) {
     const Sparse& x = std::get<Sparse>(rows.part(0).x);
     const std::optional<Vector>& weights = rows.part(0).sample_weight;
     const double scale = rows.root_scale() * rows.root_scale();
@@ -88,28 +90,38 @@ void measure_sparse(const Rows& rows, Weighted all, bool centres, Moments& momen
         }
         worker.progress(32 * (entries.size() + 1));
     }
+    constexpr double least_share = 1e-3;  // which leaves 13 digits of either
+    Indices missed;
     for (size_t j = 0; j < x.cols; ++j) {
         Stored& stored = found[j];
         const double of_zeros =
             stored.rows.count == all.count ? 0 : all.weight - stored.rows.weight;
+        const bool has_light_zeros =
+            weights && stored.rows.count < all.count && of_zeros < least_share * all.weight;
         if (of_zeros > 0) stored.add(0, of_zeros);
         if (!centres) stored.move_shift(0), stored.sums.sum = 0;
         moments.set(j, stored.sums);
+        const bool is_rounded = has_remainders(x.values.element.type) &&
+                                moments.norms[j] < least_share * moments.offset(j);
+        if (has_light_zeros || is_rounded) missed.push_back(j);
     }
+    return missed;
 }
 
 }  // namespace
 
 std::optional<Moments> measure_columns(const Rows& rows, bool centres, Worker& worker) {
     const Weighted all = weigh(rows, worker);
-    const size_t first_dense = rows.is_sparse() ? rows.features() : 0;
     Moments moments(rows, all.weight);
-    if (rows.is_sparse()) measure_sparse(rows, all, centres, moments, worker);
+    const Indices missed =
+        rows.is_sparse() ? measure_sparse(rows, all, centres, moments, worker) : Indices();
 
-    const Range dense{first_dense, rows.columns()};
+    const Range dense{rows.is_sparse() ? rows.features() : 0, rows.columns()};
     Numbers start = sample_columns(rows, dense, centres, worker).shifts;
-    std::copy_n(moments.means.begin(), first_dense, start.begin());
+    std::copy_n(moments.means.begin(), dense.begin, start.begin());
     sum_about_the_means(std::move(start), [&](const Numbers& shifts) {
+        for (const size_t j : missed)
+            measure_dense(rows, {j, j + 1}, shifts, centres, moments, worker);
         measure_dense(rows, dense, shifts, centres, moments, worker);
         return std::optional<Measured>({moments});
     });

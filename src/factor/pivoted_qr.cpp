@@ -23,9 +23,13 @@ struct Remainder {
 /// coefficients, and below it their remainders.
 class Pivoting {
 public:
-    /// A pivot needs this clarity, if any column has it.
-    Pivoting(const CentredRows& centred, const std::vector<Candidate>& candidates,
-             double least_clarity, Worker& worker)
+    struct Rule {
+        bool is_by_clarity = false;  ///< and not by size
+        double share = 0;  ///< unless 0, only this share of a column's own floor counts as noise
+    };
+
+    Pivoting(const CentredRows& centred, const std::vector<Candidate>& candidates, Rule rule,
+             Worker& worker)
         : columns_(candidates.size(), padded(centred.rows + max_lanes)),
           rows_(centred.rows),
           open_(candidates.size()),
@@ -35,12 +39,15 @@ public:
             const double* source = centred.column(candidate.feature);
             std::transform(source, source + rows_, columns_.column(remainders_.size()),
                            [&](double value) { return value / noise.norm; });
-            remainders_.push_back({candidate, noise.floor() / noise.norm});
+            remainders_.push_back(
+                {candidate, (rule.share > 0 ? rule.share : 1) * noise.floor() / noise.norm});
         }
         do {
             measure();
-            set_aside();
-        } while (take_pivot(least_clarity));
+            // What only the noise of the basis hides may be real. Then later pivots will explain
+            // it.
+            set_aside([](const Remainder& left) { return left.norm <= left.floor; });
+        } while (take_pivot(rule));
     }
 
     /// The pivots that had more than this clarity.
@@ -51,7 +58,11 @@ public:
     }
 
     /// Whether a column is dependent only thanks to the noise of the basis.
-    [[nodiscard]] bool is_in_doubt() const { return open_ > rank_; }
+    [[nodiscard]] bool is_in_doubt() const {
+        const auto is_above_floor = [](const Remainder& left) { return left.norm > left.floor; };
+        return std::any_of(remainders_.data() + rank_, remainders_.data() + remainders_.size(),
+                           is_above_floor);
+    }
 
     [[nodiscard]] Dependences result() const {
         Dependences found{{}, {}, {remainders_.size() - rank_, padded(rank_)}};
@@ -60,6 +71,7 @@ public:
             const std::optional<Numbers>& first_fit = remainders_[j].first_fit;
             const bool is_doubtful = j < open_ && first_fit;
             Candidate& dependent = found.dependents.emplace_back(remainders_[j].candidate);
+            found.closeness = std::max(found.closeness, remainders_[j].clarity);
             if (is_doubtful) dependent.reach = first_fit->size();
             std::copy_n(is_doubtful ? first_fit->data() : columns_.column(j), dependent.reach,
                         found.coefficients.column(j - rank_));
@@ -88,30 +100,30 @@ private:
         });
     }
 
-    /// Only a column within its own floor is settled at once. What the noise of the basis hides may
-    /// be real, and then the later pivots will explain it.
-    void set_aside() {
+    /// Settles the open columns that `is_settled` picks, with their present coefficients.
+    template <class Predicate>
+    void set_aside(Predicate is_settled) {
         for (size_t j = open_; j-- > rank_;) {
-            if (remainders_[j].norm > remainders_[j].floor) continue;
+            if (!is_settled(remainders_[j])) continue;
             remainders_[j].first_fit.reset();
             swap(j, --open_);
         }
     }
 
-    bool take_pivot(double least_clarity) {
-        double clearest = 0;
-        for (size_t j = rank_; j < open_; ++j)
-            clearest = std::max(clearest, remainders_[j].clarity);
-        if (clearest <= 1) return false;
+    bool take_pivot(Rule rule) {
         const auto merit = [&](size_t j) {
             const Remainder& left = remainders_[j];
-            const bool is_eligible = left.clarity > std::clamp(clearest / 2, 1.0, least_clarity);
-            return std::tuple(is_eligible, left.candidate.is_free, left.norm * left.candidate.size);
+            return std::tuple(left.clarity > 1, left.candidate.is_free && !rule.is_by_clarity,
+                              rule.is_by_clarity ? left.clarity : left.norm * left.candidate.size);
         };
         size_t best = rank_;
         for (size_t j = rank_ + 1; j < open_; ++j) best = merit(j) > merit(best) ? j : best;
+        if (best == open_ || !(remainders_[best].clarity > 1)) return false;
         swap(rank_, best);
-        basis_floors_.push_back(remainders_[rank_].floor);
+        // A free column is made of free ones alone, or its weight would change the penalty.
+        if (!remainders_[rank_].candidate.is_free && !rule.is_by_clarity)
+            set_aside([](const Remainder& left) { return left.candidate.is_free; });
+        basis_floors_.push_back(rule.share > 0 ? 0 : remainders_[rank_].floor);
 
         double* pivot = columns_.column(rank_);
         const Panel later = select(columns_.panel(), {rank_ + 1, open_});
@@ -160,19 +172,23 @@ void reflect_onto_first(double* pivot, Panel columns, size_t rows, Worker& worke
     });
 }
 
-Dependences find_dependences(const CentredRows& centred, const std::vector<Candidate>& candidates,
-                             Worker& worker) {
+std::optional<Dependences> find_dependences(const CentredRows& centred,
+                                            const std::vector<Candidate>& candidates,
+                                            Worker& worker) {
     // A large or free column with little clarity makes a noisy pivot, behind which other columns
-    // look dependent though they are not. Pivoting by clarity alone shows how many clearly count,
-    // and the bar for pivots rises by this factor until they all do.
-    constexpr double clear = 16;
-    std::optional<size_t> clear_rank;
-    for (double least_clarity = 1;; least_clarity *= clear) {
-        const Pivoting attempt(centred, candidates, least_clarity, worker);
-        if (!attempt.is_in_doubt()) return attempt.result();
-        if (!clear_rank) clear_rank = Pivoting(centred, candidates, HUGE_VAL, worker).rank(clear);
-        if (attempt.rank() >= *clear_rank) return attempt.result();
-    }
+    // look dependent though they are not. Pivoting by clarity shows how many count. Within this
+    // factor of the noise, that depends on the order of the pivots.
+    constexpr double beyond_doubt = 16;
+    const Pivoting by_size(centred, candidates, {}, worker);
+    if (by_size.is_in_doubt() &&
+        by_size.rank() < Pivoting(centred, candidates, {true}, worker).rank(beyond_doubt))
+        return std::nullopt;
+    return by_size.result();
+}
+
+Dependences find_span(const CentredRows& centred, const std::vector<Candidate>& candidates,
+                      double share, Worker& worker) {
+    return Pivoting(centred, candidates, {false, share}, worker).result();
 }
 
 }  // namespace ridgeloss::detail

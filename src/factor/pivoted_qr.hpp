@@ -20,11 +20,19 @@ struct Candidate {
 struct Dependences {
     std::vector<Candidate> basis, dependents;
     OwnedPanel coefficients{};  ///< C for columns of unit norm: a column for each dependent one
+    double closeness =
+        0;  ///< the most that C leaves of one, over its noise: near 0 if they are exact
 };
 
-/// Among `candidates`, which are not constant.
-Dependences find_dependences(const CentredRows& centred, const std::vector<Candidate>& candidates,
-                             Worker& worker);
+/// Among `candidates`, which are not constant. Absent if a noisy pivot hides columns that count.
+std::optional<Dependences> find_dependences(const CentredRows& centred,
+                                            const std::vector<Candidate>& candidates,
+                                            Worker& worker);
+
+/// A basis that loses no more of any column than this share of its floor, however ill-conditioned
+/// that makes it.
+Dependences find_span(const CentredRows& centred, const std::vector<Candidate>& candidates,
+                      double share, Worker& worker);
 
 /// Reflects all columns so that `pivot`, of `rows` numbers, has only its first. `pivot` is spoiled
 /// below that.

@@ -70,8 +70,8 @@ void Rows::read(Range rows, Range columns, RowFactors factors, Adjustment adjust
         Panel lows{};
         const bool has_x = columns.begin < features_;
         const bool has_y = columns.end > features_;
-        if (adjustment.shifts && ((has_x && has_remainders(data.x)) ||
-                                  (has_y && has_remainders(data.y->element.type)))) {
+        if (adjustment.shifts && ((has_x && detail::has_remainders(data.x)) ||
+                                  (has_y && detail::has_remainders(data.y->element.type)))) {
             lows = make_tile(scratch, tile.count, n);
             copy_part(part, own, columns, lows, Part::low);
         }
@@ -99,6 +99,11 @@ bool Rows::is_sparse() const {
     return std::all_of(parts_, parts_ + part_count(), [](const Data& data) {
         return std::holds_alternative<Sparse>(data.x) && !data.compression;
     });
+}
+
+bool Rows::has_remainders() const {
+    return std::any_of(parts_, parts_ + part_count(),
+                       [](const Data& data) { return detail::has_remainders(data.x); });
 }
 
 const Dense* Rows::plain_x() const {

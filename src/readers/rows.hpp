@@ -46,6 +46,8 @@ public:
     [[nodiscard]] size_t first_row_of(size_t part) const { return starts_[part]; }
     /// Whether every part is, and none is compressed.
     [[nodiscard]] bool is_sparse() const;
+    /// Whether X may have numbers that a double does not hold.
+    [[nodiscard]] bool has_remainders() const;
     [[nodiscard]] const SparseRows& sparse_reader(size_t part) const {
         return std::get<SparseRows>(readers_[part]);
     }

@@ -58,4 +58,10 @@ Problem::Problem(const Data& rows_of, const Objective& objective, size_t models,
     }
 }
 
+Problem::Problem(Problem other, Numbers factors, double in_place_of_zero)
+    : Problem(std::move(other)) {
+    factors_ = std::move(factors);
+    std::replace(penalties_.begin(), penalties_.end(), 0.0, in_place_of_zero);
+}
+
 }  // namespace ridgeloss::detail

@@ -15,6 +15,8 @@ class Problem {
 public:
     /// Checks the values of the weights and the penalty factors.
     Problem(const Data& rows_of, const Objective& objective, size_t models, Worker& caller);
+    /// The same with other factors, and with this penalty for the models that have none.
+    Problem(Problem other, Numbers factors, double in_place_of_zero);
 
     const Data& data;
     Worker& worker;

@@ -148,14 +148,7 @@ void refine_tasks(const Problem& problem, const Route& route, const std::vector<
 
 }  // namespace
 
-void refine(const Problem& problem, const Route& route, Solution& solution) {
-    Indices models;
-    for (size_t c = 0; c < problem.k; ++c) {
-        if (!solution.summaries[c].route) models.push_back(c);
-    }
-    std::sort(models.begin(), models.end(), [&](size_t a, size_t b) {
-        return std::pair(problem.penalty(a), a) < std::pair(problem.penalty(b), b);
-    });
+void refine(const Problem& problem, const Route& route, const Indices& models, Solution& solution) {
     Numbers penalties;
     for (const size_t model : models) {
         if (penalties.empty() || penalties.back() != problem.penalty(model))

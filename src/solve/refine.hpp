@@ -17,7 +17,7 @@ struct Solution {
     std::vector<Summary> summaries;
 };
 
-/// Solves those of the open models that the route can.
-void refine(const Problem& problem, const Route& route, Solution& solution);
+/// Solves those of the `models` that the route can. They are in the order of their penalties.
+void refine(const Problem& problem, const Route& route, const Indices& models, Solution& solution);
 
 }  // namespace ridgeloss::detail

@@ -2,14 +2,20 @@
 #pragma once
 
 #include "factor/gram.hpp"
+#include "factor/tsqr.hpp"
 #include "solve/route.hpp"
 
 namespace ridgeloss::detail {
 
 // The primal: (A'A + penalty F) w = A't.
 std::unique_ptr<Route> primal_gram(const Problem& problem, Summation how);
-/// For any shape and any rank.
-std::unique_ptr<Route> primal_qr(const Problem& problem);
+/// For any shape, and any rank that is not in doubt.
+std::unique_ptr<Route> primal_qr(const Problem& problem, const CentredRows& centred);
+/// For a problem in which the root of every column's penalty is at least `least_penalty_root` times
+/// its noise floor. It then needs no rank.
+std::unique_ptr<Route> regularised_qr(const Problem& problem, const CentredRows& centred);
+/// A singular value at the floor keeps 94% of its weight, and the corrections still contract.
+constexpr double least_penalty_root = 0.25;
 /// `budget` is in iterations.
 std::unique_ptr<Route> primal_iteration(const Problem& problem, const Moments& moments,
                                         size_t budget);

@@ -1,16 +1,19 @@
 // Chooses the routes: the primal for tall data and the dual for wide, and in each the cheapest
 // first.
 //
-//     iteration  ->  Cholesky of a Gram matrix (sparse, in floats, in doubles)  ->  QR
+//     iteration  ->  Cholesky of a Gram matrix (sparse, in floats, in doubles)  ->  QR  ->
+//     regularised QR
 //
 // A route takes the models that it can solve to their digits, and leaves the rest to the next.
 #include "solve/strategy.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <set>
 #include <string>
 
 #include "checks/checks.hpp"
+#include "solve/regularised.hpp"
 #include "solve/routes.hpp"
 
 namespace ridgeloss::detail {
@@ -45,7 +48,13 @@ public:
           is_wide_(problem.n <= problem.m),
           order_(is_wide_ ? problem.n : problem.m),
           has_room_(is_within_limit(order_, order_ + (is_wide_ ? 0 : problem.rows.targets()))),
-          solution_{theta, std::vector<Summary>(problem.k)} {}
+          solution_{theta, std::vector<Summary>(problem.k)},
+          open_(problem.k) {
+        std::iota(open_.begin(), open_.end(), 0);
+        std::sort(open_.begin(), open_.end(), [&](size_t a, size_t b) {
+            return std::pair(problem.penalty(a), a) < std::pair(problem.penalty(b), b);
+        });
+    }
 
     std::vector<Summary> summaries() { return std::move(solution_.summaries); }
 
@@ -66,7 +75,10 @@ public:
         if (is_wide_ && moments_ && take(dual_qr(problem_, *moments_))) return;
         if (!is_within_limit(order_, problem_.rows.columns()))
             refuse(order_, problem_.rows.columns());
-        if (take(primal_qr(problem_))) return;
+        const auto centred = centred_qr(problem_.rows, problem_.fits_intercept, problem_.worker);
+        if (centred && take(primal_qr(problem_, *centred))) return;
+        if (centred) solve_regularised(problem_, *centred, open_, solution_);
+        if (is_solved()) return;
         find_bad_value(problem_.data, problem_.worker);
         throw_overflow("the minimiser");
     }
@@ -101,9 +113,14 @@ private:
 
     /// Returns whether all models are solved.
     bool take(const std::unique_ptr<Route>& route) {
-        if (route) refine(problem_, *route, solution_);
-        return std::all_of(solution_.summaries.begin(), solution_.summaries.end(),
-                           [](const Summary& summary) { return summary.route; });
+        if (route) refine(problem_, *route, open_, solution_);
+        return is_solved();
+    }
+
+    bool is_solved() {
+        const auto is_done = [&](size_t model) { return solution_.summaries[model].route; };
+        open_.erase(std::remove_if(open_.begin(), open_.end(), is_done), open_.end());
+        return open_.empty();
     }
 
     [[noreturn]] static void refuse(size_t rows, size_t cols) {
@@ -120,6 +137,7 @@ private:
     bool has_room_;
     std::optional<Moments> moments_;
     Solution solution_;
+    Indices open_;  // models, by their penalties
 };
 
 }  // namespace

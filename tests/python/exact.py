@@ -121,7 +121,7 @@ class Problem:
         """
         if self.rank == self.m:
             return 0
-        costs = np.sqrt(self.f) / self.scales(0)
+        costs = np.sqrt(np.maximum(self.f, float(TINY))) / self.scales(0)
         order = np.argsort(costs)
         cuts = 1 + np.flatnonzero(costs[order][1:] > 1e3 * costs[order][:-1])
         subsets = [order[:cut] for cut in cuts] + np.split(order, cuts)[1:-1]
@@ -133,6 +133,11 @@ class Problem:
     def offset(self):
         """The most by which centring shrinks a column that is not constant."""
         return (self.sizes / np.where(self.norms > 0, self.norms, np.inf)).max()
+
+    @property
+    def largest_noise(self):
+        """Relative to its column, among those that are not constant."""
+        return (self.floors / self.scales(0))[self.norms > self.floors].max(initial=0)
 
     def scales(self, alpha):
         scales = np.sqrt(self.norms**2 + alpha * self.f)

@@ -49,6 +49,15 @@ def test_dense_data(n, m, condition, route, most_corrections):
     assert (taken, corrections <= most_corrections) == (route, True), corrections
 
 
+@pytest.mark.parametrize(("n", "m"), [(200, 40), (40, 200)])
+def test_singular_values_that_fall_off_into_rounding(n, m):
+    x = np.linspace(0, 1, n)
+    X, y = np.exp(-10 * (x[:, None] - np.linspace(0, 1, m)) ** 2), np.sin(20 * x)
+    objective, exact = RidgeObjective(X, y, 0), Problem(X, y, np.ones(n), False, None)
+    assert routes(objective) == {"regularised QR"}
+    assert objective(objective.minimizer()) <= objective(exact.pivoted_qr(0, 0))
+
+
 def text(rng, n, m, length):
     """Rows of uneven length over columns of skewed frequency, unsorted and with duplicates."""
     indptr = np.append(0, rng.geometric(1 / length, n).cumsum())

@@ -42,6 +42,8 @@ def check_weights(exact, w, alpha, target, tolerance, is_factored):
     rivals = factored(exact.rank, 3)
     expected = exact.weights(alpha)[:, target] if is_determined else next(rivals)
     is_grey = not is_determined and (exact.doubt > 1 / GREY or exact.hidden_doubt)
+    # The noise of an offset can pass for the weakest direction, which leaves the ties in doubt.
+    is_grey |= exact.rank < exact.m and exact.largest_noise * condition > 1
     if condition >= 1e10 or is_grey:
         return expected
 
@@ -69,7 +71,10 @@ def check_loss(exact, w, expected, alpha, target, tolerance, is_factored):
     if is_factored:
         rounding *= 10
         slack += (10 * EPS * min(exact.condition(alpha), 1e13)) ** 2
-    dropped = max(min(exact.doubt, 2), exact.hidden_doubt) * np.linalg.norm(exact.floors * rival)
+    # Two bases drop parts of the dependent columns that differ by up to the root of their number.
+    dropped = max(min(exact.doubt * np.sqrt(exact.m), 2), exact.hidden_doubt) * np.linalg.norm(
+        exact.floors * rival
+    )
     digits = tolerance * np.linalg.norm(exact.B[:, target])
     limit = (np.sqrt(bar * (1 + slack) + rounding**2) + dropped + digits) ** 2
     assert loss <= limit, f"the loss is {loss:.9e}, QR's {bar:.9e}, and the limit {limit:.9e}"

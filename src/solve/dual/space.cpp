@@ -185,14 +185,11 @@ double DualSpace::clearance(double penalty) const {
 }
 
 /// The energy norm bounds the error of sqrt(F) w. The columns held apart inherit that of the light
-/// ones' predictions, and their own QR has its error too.
+/// ones' predictions, times their condition.
 Accuracy DualSpace::accuracy(const Accuracy& of_multipliers, double penalty) const {
-    // The free weights follow the light ones a round later, so that only the next residual shows
-    // them.
-    const double contraction =
-        has_free_features()
-            ? 1
-            : std::max(of_multipliers.contraction, qr_contraction(pivots_.size(), condition_));
+    // Their weights follow the light ones a round later, so that only the next residual shows them.
+    const bool lags = apart_.size() > size_t{problem.fits_intercept};
+    const double contraction = lags ? 1 : of_multipliers.contraction;
     return {contraction, condition_ * std::sqrt(largest_size * largest_size + penalty),
             of_multipliers.tolerance};
 }

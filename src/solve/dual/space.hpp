@@ -45,9 +45,6 @@ public:
     /// U's columns, the free ones first. Feature m is the intercept's.
     [[nodiscard]] const Indices& apart() const { return apart_; }
     [[nodiscard]] size_t free_count() const { return free_count_; }
-    [[nodiscard]] bool has_free_features() const {
-        return free_count_ > size_t{problem.fits_intercept};
-    }
     /// The coordinates of R's rows, those of the free columns first.
     [[nodiscard]] const Indices& pivots() const { return pivots_; }
     /// R F^-1/2 for a heavy column, as a number for each pivot.

@@ -1,7 +1,5 @@
 #include "solve/primal/basis.hpp"
 
-#include <numeric>
-
 #include "factor/products.hpp"
 
 namespace ridgeloss::detail {
@@ -15,15 +13,8 @@ std::vector<Candidate> candidates_of(const Problem& problem, const Moments& mome
     return candidates;
 }
 
-Basis::Basis(const Problem& problem, const Moments& moments, Dependences dependences,
-             const Factor& factor, const Accuracy& accuracy)
+Basis::Basis(const Problem& problem, Dependences dependences)
     : problem_(problem), found_(std::move(dependences)) {
-    // C's error is about u times the basis's condition, and passes into w.
-    if (roundoff * accuracy.amplification > 2 * direct_tolerance) {
-        for_pieces({0, found_.dependents.size()}, 8 * combine_models, [&](Range dependents) {
-            refine_coefficients(dependents, moments, factor, accuracy);
-        });
-    }
     for (size_t d = 0; d < found_.dependents.size(); ++d) {
         double* c = found_.coefficients.column(d);
         for (size_t i = 0; i < rank(); ++i) {
@@ -31,56 +22,6 @@ Basis::Basis(const Problem& problem, const Moments& moments, Dependences depende
         }
     }
     for (const bool is_free : {false, true}) couplings_[is_free] = factor_coupling(is_free);
-}
-
-/// Each dependent column is regressed on the part of the basis that it is made of.
-void Basis::refine_coefficients(Range dependents, const Moments& moments, const Factor& factor,
-                                const Accuracy& accuracy) {
-    const size_t m = problem_.m;
-    const Passes passes(problem_, problem_.fits_intercept ? &moments : nullptr);
-    const Panel c = select(found_.coefficients.panel(), dependents);
-    const auto dependent = [&](size_t d) { return found_.dependents[dependents.begin + d]; };
-
-    // The null vectors, in which the dependent column has unit norm.
-    OwnedPanel nulls(c.count, padded(m + 1), Precision::doubled);
-    for (size_t d = 0; d < c.count; ++d) {
-        nulls.column(d)[dependent(d).feature] = 1 / moments.norms[dependent(d).feature];
-        for (size_t i = 0; i < rank(); ++i)
-            nulls.column(d)[feature(i)] = -column(c, d)[i] / moments.norms[feature(i)];
-    }
-    const auto keep = [&](size_t d) {
-        for (size_t i = 0; i < rank(); ++i)
-            column(c, d)[i] = -nulls.column(d)[feature(i)] * moments.norms[feature(i)];
-    };
-
-    std::vector<Convergence> convergence(c.count);
-    Indices open(c.count);
-    std::iota(open.begin(), open.end(), 0);
-    OwnedPanel step(1, padded(rank()));
-    while (!open.empty()) {
-        const OwnedPanel tried = gather(as_const(nulls.panel()), m + 1, open);
-        const BackProjection gradient = passes.gradient(tried.panel());
-        Indices rest;
-        for (size_t o = 0; o < open.size(); ++o) {
-            const size_t d = open[o], reach = dependent(d).reach;
-            const FactorView leading{select(factor.view().lower, {0, reach}),
-                                     factor.view().inverse_scales};
-            double* z = step.column(0);
-            for (size_t i = 0; i < reach; ++i)
-                z[i] = -rounded(doubled_at(gradient.features.panel(), o, feature(i)));
-            leading.forward(step.panel());
-            convergence[d].record(norm(z, reach));
-            if (convergence[d].is_best()) keep(d);
-            leading.backward(step.panel());
-            for (size_t i = 0; i < reach; ++i) add_at(nulls.panel(), d, feature(i), {z[i], 0});
-
-            const auto state =
-                convergence[d].judge(accuracy, {roundoff, roundoff, /*is_patient=*/false});
-            if (state == Convergence::State::converged) keep(d);
-            if (state == Convergence::State::open) rest.push_back(d);
-        }
-        open = std::move(rest);
-    }
 }
 
 /// By a QR of [I; C'], which cannot fail where C is large.

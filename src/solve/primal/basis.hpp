@@ -20,11 +20,14 @@ namespace ridgeloss::detail {
 /// The columns that are not constant.
 std::vector<Candidate> candidates_of(const Problem& problem, const Moments& moments);
 
+/// Corrects C against the data, where its error would show in w. `factor` is that of A_B'A_B, and
+/// `accuracy` that of its corrections.
+void refine_coefficients(Dependences& found, const Problem& problem, const Moments& moments,
+                         const Factor& factor, const Accuracy& accuracy);
+
 class Basis {
 public:
-    /// `factor` is that of A_B'A_B, and `accuracy` that of its corrections.
-    Basis(const Problem& problem, const Moments& moments, Dependences dependences,
-          const Factor& factor, const Accuracy& accuracy);
+    Basis(const Problem& problem, Dependences dependences);
 
     [[nodiscard]] size_t rank() const { return found_.basis.size(); }
     [[nodiscard]] size_t feature(size_t i) const { return found_.basis[i].feature; }
@@ -36,8 +39,6 @@ public:
     void spread(Panel theta) const;
 
 private:
-    void refine_coefficients(Range dependents, const Moments& moments, const Factor& factor,
-                             const Accuracy& accuracy);
     [[nodiscard]] std::optional<Factor> factor_coupling(bool is_free) const;
 
     const Problem& problem_;

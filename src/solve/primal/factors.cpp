@@ -82,20 +82,22 @@ HouseholderFactor factor_columns(const CentredRows& centred, const std::vector<C
     return r;
 }
 
-/// Null if `found.basis` is not clearly independent, where it `may_be_dependent`.
+/// Null unless the basis's Condition is `acceptable`.
+template <class Acceptable>
 std::unique_ptr<Route> on_basis(const Problem& problem, const CentredRows& centred,
-                                Dependences found, bool may_be_dependent) {
+                                Dependences found, Acceptable acceptable) {
     const size_t rank = found.basis.size();
     HouseholderFactor r = factor_columns(centred, found.basis, problem.worker);
     const std::optional<Factor> factor = Factor::of_qr(r, problem.worker);
     if (!factor) return nullptr;
-    Numbers clearances(may_be_dependent ? rank : 0);
-    for (size_t i = 0; i < clearances.size(); ++i)
+    Numbers clearances(rank);
+    for (size_t i = 0; i < rank; ++i)
         clearances[i] = centred.moments.noise(found.basis[i].feature).clearance(0);
-    const auto [amplification, is_clear] = factor->condition(clearances);
-    if (may_be_dependent && !is_clear) return nullptr;
-    Basis basis(problem, centred.moments, std::move(found), *factor,
-                {qr_contraction(rank, amplification), amplification});
+    const Condition condition = factor->condition(clearances);
+    if (!acceptable(condition)) return nullptr;
+    refine_coefficients(found, problem, centred.moments, *factor,
+                        {qr_contraction(rank, condition.amplification), condition.amplification});
+    Basis basis(problem, std::move(found));
     return std::make_unique<PrimalRoute>("primal QR", problem, centred.moments, std::move(r),
                                          std::move(basis));
 }
@@ -121,17 +123,34 @@ std::unique_ptr<Route> primal_gram(const Problem& problem, Summation how) {
                                          std::move(projections));
 }
 
-std::unique_ptr<Route> primal_qr(const Problem& problem) {
-    const std::optional<CentredRows> centred =
-        centred_qr(problem.rows, problem.fits_intercept, problem.worker);
-    if (!centred) return nullptr;
-    const std::vector<Candidate> candidates = candidates_of(problem, centred->moments);
-    if (candidates.size() <= centred->rows) {
-        if (auto route = on_basis(problem, *centred, {candidates, {}}, /*may_be_dependent=*/true))
-            return route;
+std::unique_ptr<Route> primal_qr(const Problem& problem, const CentredRows& centred) {
+    const std::vector<Candidate> candidates = candidates_of(problem, centred.moments);
+    if (candidates.size() <= centred.rows) {
+        const auto is_clear = [](Condition condition) { return condition.is_clear; };
+        if (auto route = on_basis(problem, centred, {candidates, {}}, is_clear)) return route;
     }
-    return on_basis(problem, *centred, find_dependences(*centred, candidates, problem.worker),
-                    /*may_be_dependent=*/false);
+    std::optional<Dependences> found = find_dependences(centred, candidates, problem.worker);
+    if (!found) return nullptr;
+    // The rank is in no doubt if the basis is a hundred times above the noise of a factorisation,
+    // and the dependent columns a hundred times below their own. What is dropped of closer ones
+    // meets weights as large as the basis's condition, so they need a wider gap, by its square in
+    // the loss.
+    constexpr double gap = 100;
+    const double closeness = std::max(gap * found->closeness, 1.0);
+    const auto has_gap = [&](Condition condition) {
+        return gap * closeness * closeness * factor_noise * condition.amplification < 1;
+    };
+    return on_basis(problem, centred, std::move(*found), has_gap);
+}
+
+std::unique_ptr<Route> regularised_qr(const Problem& problem, const CentredRows& centred) {
+    Dependences found{candidates_of(problem, centred.moments), {}};
+    // What the span loses has to be small beside the least penalty.
+    if (found.basis.size() > centred.rows)
+        found = find_span(centred, found.basis, least_penalty_root / 4, problem.worker);
+    HouseholderFactor r = factor_columns(centred, found.basis, problem.worker);
+    return std::make_unique<PrimalRoute>("regularised QR", problem, centred.moments, std::move(r),
+                                         Basis(problem, std::move(found)));
 }
 
 }  // namespace ridgeloss::detail
