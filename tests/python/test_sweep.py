@@ -43,8 +43,8 @@ def check_weights(exact, w, alpha, target, tolerance, is_factored):
     expected = exact.weights(alpha)[:, target] if is_determined else next(rivals)
     is_grey = not is_determined and (exact.doubt > 1 / GREY or exact.hidden_doubt)
     # The noise of an offset can pass for the weakest direction, which leaves the ties in doubt.
-    is_grey |= exact.rank < exact.m and exact.largest_noise * condition > 1
-    if condition >= 1e10 or is_grey:
+    has_doubtful_ties = exact.rank < exact.m and exact.largest_noise * condition > 1
+    if condition >= 1e10 or is_grey or has_doubtful_ties:
         return expected
 
     error = distance(w)
