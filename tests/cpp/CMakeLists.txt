@@ -2,6 +2,10 @@ set(sources test_cancellation.cpp test_errors.cpp test_execution.cpp test_minimi
             test_results.cpp test_stream.cpp test_traps.cpp main.cpp)
 add_library(ridgeloss_test_objects OBJECT ${sources})
 target_link_libraries(ridgeloss_test_objects PUBLIC ridgeloss::ridgeloss Threads::Threads)
+if(NOT BUILD_SHARED_LIBS) # which hides the internal functions
+  target_sources(ridgeloss_test_objects PRIVATE test_factors.cpp)
+  target_include_directories(ridgeloss_test_objects PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endif()
 
 add_executable(ridgeloss_tests)
 target_link_libraries(ridgeloss_tests PRIVATE ridgeloss_test_objects)
