@@ -28,14 +28,17 @@ add_library(
   src/api/evaluate.cpp
   src/api/minimize.cpp
   src/api/minimizer.cpp
+  src/api/saving.cpp
   src/api/stream.cpp
   src/checks/sizes.cpp
   src/checks/values.cpp
+  src/factor/centred_factor.cpp
   src/factor/centred_gram.cpp
   src/factor/cholesky.cpp
   src/factor/factor.cpp
   src/factor/givens.cpp
   src/factor/gram.cpp
+  src/factor/gram_factor.cpp
   src/factor/householder.cpp
   src/factor/measure.cpp
   src/factor/moments.cpp
@@ -48,10 +51,12 @@ add_library(
   src/factor/tsqr.cpp
   src/kernels/dispatch.cpp
   src/pass/cancellation.cpp
+  src/pass/centred.cpp
   src/pass/dense_pass.cpp
   src/pass/finish.cpp
   src/pass/sparse_pass.cpp
   src/pass/tiling.cpp
+  src/readers/centring.cpp
   src/readers/dense.cpp
   src/readers/rows.cpp
   src/readers/sparse.cpp

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdio>
 #include <ridgeloss/ridgeloss.hpp>
+#include <vector>
 
 int main() {
     ridgeloss::Compressed seen;
@@ -14,6 +15,10 @@ int main() {
         seen.forget(0.95);
         seen.add_row(x, y);
         seen.solve({/*alpha=*/1e-6, /*fit_intercept=*/true}, theta);
-        if (t % 500 == 0) std::printf("%.2f %.2f + %.2f\n", theta[0], theta[1], theta[2]);
+        if (t % 500 != 0) continue;
+        std::printf("%.2f %.2f + %.2f\n", theta[0], theta[1], theta[2]);
+
+        const std::vector<double> numbers = seen.save();  // to be stored anywhere
+        seen = ridgeloss::Compressed::load(numbers);
     }
 }

@@ -65,6 +65,10 @@ RIDGELOSS_API void hessp(const Matrix& x, const Vector& v, double alpha, const O
 struct Compression {
     Kept<Vector> intercept_column{};  ///< takes the place of the column of ones
     double total_weight = 0;          ///< of the original rows
+    /// The means of [X y] in doubled precision, and what earlier roundings have left in each
+    /// column. Empty for rows that were filled in by hand, which then keep fewer digits beside
+    /// offsets.
+    Kept<Vector> centring{};
 };
 
 struct Data {
@@ -116,6 +120,13 @@ struct Fit {
 
 // ---- Compression and streaming ----
 
+struct Compressed;
+
+/// Compresses the rows of all `parts` together, into a triangular factor. Parts may be empty or
+/// weigh nothing.
+[[nodiscard]] RIDGELOSS_API Compressed compress(const std::vector<Data>& parts,
+                                                const Execution& execution = {});
+
 /// At most m + 2 rows that have the same loss as the data they came from, for every model. An empty
 /// one takes its shape from the first rows. A member function that throws leaves the loss as it
 /// was. Once one has been called, the fields are only to be read.
@@ -149,19 +160,26 @@ struct Compressed {
     /// columns are close to dependent.
     RIDGELOSS_API void solve(const Objective& objective, const Output& theta);
 
-    /// For the functions above alone.
+    /// Plain numbers, the first of them a format version, from which load() goes on bit for bit in
+    /// this and every later release.
+    [[nodiscard]] RIDGELOSS_API std::vector<double> save() const;
+    /// Throws std::invalid_argument for numbers of another size or version, or that are not finite.
+    [[nodiscard]] RIDGELOSS_API static Compressed load(const Vector& numbers);
+
+    /// For the library alone.
     class Workspace {
+        friend struct Compressed;
         friend class detail::Stream;
-        std::vector<double> numbers_;
+        friend Compressed compress(const std::vector<Data>& parts, const Execution& execution);
+        static Compressed read(const Vector& saved);
+
+        std::vector<double> centring_;  // as in Compression
+        std::vector<double> lows_;      // what add_row() and forget() have rounded off `values`
+        std::vector<double> scratch_;
         double weight_remainder_ = 0;  // what total_weight has rounded off
         bool can_rotate_ = false;      // `values` is a whole triangle, far from overflow
     } workspace{};
 };
-
-/// Compresses the rows of all `parts` together, into a triangular factor. Parts may be empty or
-/// weigh nothing.
-[[nodiscard]] RIDGELOSS_API Compressed compress(const std::vector<Data>& parts,
-                                                const Execution& execution = {});
 
 /// Throws as compress() would if an X of this size needs a factor of more than 2^30 numbers.
 RIDGELOSS_API void check_compressible(std::size_t rows, std::size_t cols);

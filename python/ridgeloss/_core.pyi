@@ -51,8 +51,8 @@ def routes(
 ) -> list[tuple[str, int]]:
     """For tests: the route that finished each column of `minimize`, and its corrections."""
 
-def compress(parts: list[Rows], /) -> tuple[Floats, float]:
-    """Return the rows of [intercept column, X, y], and their total weight."""
+def compress(parts: list[Rows], /) -> tuple[Floats, float, Floats]:
+    """Return the rows of [intercept column, X, y], their total weight and their centring."""
 
 def check_borrowed(X: Matrix, /) -> None:
     """Refuse, as each pass does, a view of an array that has since let go of its memory."""

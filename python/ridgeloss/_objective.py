@@ -29,8 +29,9 @@ from ridgeloss._settings import (
     read_fit_intercept,
 )
 from ridgeloss._solvers.cross_validation import cross_validate
-from ridgeloss._sources.batches import compress_batches
+from ridgeloss._sources.batches import compress_batches, shrink
 from ridgeloss._sources.compressed import CompressedRows
+from ridgeloss._sources.local import LocalRows
 from ridgeloss._sources.pick import read_source
 from ridgeloss._sources.protocol import Evaluation, Source
 from ridgeloss._typing import ArrayLike, Floats, MatrixLike, OneD, PerColumnLike, TwoD, UnknownD
@@ -114,7 +115,7 @@ class RidgeObjective:
                 inherited.add_penalty_factor(objective._penalty_factor)
             return objective._source.compressed()
 
-        def compress_one(batch: Any) -> CompressedRows:
+        def compress_one(batch: Any) -> LocalRows:
             match batch:
                 case RidgeObjective():
                     return take(batch)
@@ -122,13 +123,13 @@ class RidgeObjective:
                     factor = _read_batch_factor(factor)
                     return take(objective).scaled(factor)
                 case [X, y_true, *weights] if len(weights) < 2:
-                    return read_source(X, y_true, weights[0] if weights else None).compressed()
+                    return shrink(read_source(X, y_true, weights[0] if weights else None))
             raise TypeError(
                 "expected (X, y_true), (X, y_true, sample_weight), a RidgeObjective or "
                 f"(RidgeObjective, factor), not a {type(batch).__name__}"
             )
 
-        def build(rows: CompressedRows) -> Any:
+        def build(rows: Any) -> Any:
             if isinstance(penalty_factor, Omitted):
                 factor = inherited.penalty_factor or PenaltyFactor()
             else:

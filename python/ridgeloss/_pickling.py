@@ -34,9 +34,10 @@ class Contents(NamedTuple):
 def to_state(contents: Contents) -> dict[str, Any]:
     source = contents.source
     layout, X = _store_matrix(source.X) if isinstance(source, LocalRows) else ("dask", source.X)
-    compression = None
+    compression = centring = None
     if isinstance(source, CompressedRows):
         compression = source.compression.intercept_column, source.compression.total_weight
+        centring = source.compression.centring
     return {
         "format": FORMAT,
         "layout": layout,
@@ -53,6 +54,8 @@ def to_state(contents: Contents) -> dict[str, Any]:
         "alpha_labels": _plain(contents.alpha.labels),
         "penalty_factor_labels": _plain(contents.penalty_factor.labels),
         "attributes": contents.attributes,
+        # Nor did 0.2.0 write this.
+        "centring": centring,
     }
 
 
@@ -107,5 +110,8 @@ def _load_source(state: dict[str, Any]) -> Source:
             source.labels = source.labels.with_targets("y_true", targets["y_true"])
         return source
     if state["compression"] is not None:
-        return CompressedRows(X, y, Compression(*state["compression"]), labels)
+        ones, total_weight = state["compression"]
+        if (centring := state.get("centring")) is not None:
+            centring = np.array(centring, np.float64)  # aligned, and in this machine's byte order
+        return CompressedRows(X, y, Compression(ones, total_weight, centring), labels)
     return MemoryRows(X, y, state["sample_weight"], labels)

@@ -40,6 +40,9 @@ class Compression(NamedTuple):
 
     intercept_column: Array  # takes the place of the column of ones
     total_weight: float  # of the original rows
+    # For the columns of [X y], one after the other: the means, their low parts, and the norms of
+    # their noise. A factor from before 0.3.0 has none.
+    centring: Array | None
 
 
 class Rows(Protocol):

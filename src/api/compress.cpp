@@ -1,83 +1,14 @@
-// The triangular factor of sqrt(s) [1 X y]: by Cholesky's method where that is as accurate, and
-// else by Householder reflections.
-#include <cmath>
 #include <string>
 
 #include "checks/checks.hpp"
-#include "factor/cholesky.hpp"
-#include "factor/gram.hpp"
+#include "factor/centred_factor.hpp"
 #include "factor/householder.hpp"
-#include "factor/tsqr.hpp"
+#include "factor/triangle.hpp"
 
 namespace ridgeloss {
 namespace {
 
 using namespace detail;
-
-/// Of the shifted columns, scaled to unit norm. Above it, the Gram matrix's rounding errors cost a
-/// loss at most the two digits that compression is allowed.
-constexpr double least_eigenvalue = 1e-4;
-
-/// The factor of the Gram matrix less `shift` on its unit diagonal, with the ones first, and the
-/// square that it leaves of each target. Absent if one of those is not positive.
-std::optional<Triangle> factor_gram(const ColumnGram& gram, const Numbers& inverse_norms,
-                                    double shift, Numbers& left, Worker& worker) {
-    const size_t order = gram.lower.order(), m = order - 1, k = left.size();
-    Triangle lower(order, order + k, worker);
-    for (size_t j = 0; j < order; ++j) {
-        double* column = lower.column(j);
-        if (j == 0) {
-            for (size_t i = 0; i < m; ++i) column[1 + i] = gram.lower.at(m, i);
-        } else {
-            std::copy_n(gram.lower.column(j - 1) + j, m - j, column + j + 1);
-        }
-        std::copy_n(gram.lower.column(j == 0 ? m : j - 1) + gram.first_target, k, column + order);
-        kernels().adjust(column + j, order + k - j,
-                         {0, nullptr, inverse_norms[j], &inverse_norms[j]});
-        column[j] = 1 - shift;
-        worker.progress(4 * order);
-    }
-    if (!cholesky(lower, worker)) return std::nullopt;
-    left.assign(k, 1 - shift);
-    for (size_t j = 0; j < order; ++j) {
-        for (size_t c = 0; c < k; ++c) left[c] -= lower.at(order + c, j) * lower.at(order + c, j);
-    }
-    if (!std::all_of(left.begin(), left.end(), [](double square) { return square > 0; }))
-        return std::nullopt;
-    return lower;
-}
-
-/// Returns the weight of the rows that were not compressed before, or nothing if this is not safe.
-std::optional<Doubled> compress_by_gram(const Rows& rows, Panel out, Worker& worker) {
-    const size_t m = rows.features(), k = rows.targets(), order = m + 1;
-    const Numbers shifts = sample_columns(rows, {0, rows.columns()}, true, worker).shifts;
-    const ColumnGram gram =
-        column_gram(rows, {shifts.data(), nullptr}, /*is_single=*/false, worker);
-
-    Numbers norms(order + k), inverse_norms(order + k), left(k);
-    for (size_t j = 0; j < order + k; ++j) {
-        const size_t own = j == 0 ? m : j - 1;
-        norms[j] = std::sqrt(j < order ? gram.lower.at(own, own) : gram.y_squares[j - order]);
-        if (!is_safe(norms[j])) return std::nullopt;
-        inverse_norms[j] = 1 / norms[j];
-    }
-    if (!factor_gram(gram, inverse_norms, least_eigenvalue, left, worker)) return std::nullopt;
-    const auto lower = factor_gram(gram, inverse_norms, 0, left, worker);
-    if (!lower) return std::nullopt;
-
-    for_pieces({0, order + k}, max_lanes, [&](Range cols) {
-        for (size_t i = 0; i < std::min(cols.end, order); ++i) {
-            for (size_t j = std::max(i, cols.begin); j < cols.end; ++j)
-                out.data[j * out.stride + i] = lower->at(j, i) * norms[j];
-        }
-        worker.progress(64 * order);
-    });
-    for (size_t j = 1; j < order + k; ++j) {
-        out.data[j * out.stride] += shifts[j - 1] * norms[0];
-        if (j >= order) out.data[j * out.stride + order] = std::sqrt(left[j - order]) * norms[j];
-    }
-    return gram.weight;
-}
 
 size_t targets_of(const Data& data) { return data.y ? data.y->cols : 0; }
 
@@ -96,6 +27,24 @@ void check_parts(const std::vector<Data>& parts) {
     check_compressible(n, m);
 }
 
+/// Whether a Gram matrix may repay its second attempt. Where a QR takes no time, it is the better
+/// one.
+bool is_long(size_t rows, size_t features, size_t targets) {
+    return rows > features + 2 && rows * (1 + features + targets) >= size_t{1} << 14;
+}
+
+[[noreturn]] void explain_failure(const std::vector<Data>& parts, Worker& caller) {
+    double weight = 0;
+    for (const Data& part : parts) {
+        find_bad_value(part, caller);
+        for (size_t i = 0; part.sample_weight && i < part.sample_weight->size; ++i)
+            weight += value_at(*part.sample_weight, i);
+        if (part.compression) weight += part.compression->total_weight;
+    }
+    throw_overflow(std::isfinite(weight) ? "the norm of a column of X or y"
+                                         : "the sum of sample_weight");
+}
+
 }  // namespace
 
 void check_compressible(size_t rows, size_t cols) {
@@ -111,33 +60,51 @@ void check_compressible(size_t rows, size_t cols) {
 Compressed compress(const std::vector<Data>& parts, const Execution& execution) {
     check_execution(execution);
     check_parts(parts);
-    Worker caller(execution);
-    const Rows rows(parts.data(), parts.size(), 1, caller);
-    const size_t n = rows.size(), m = rows.features();
-
-    Compressed result{std::min(n, m + 2), m, rows.targets()};
-    const size_t cols = 1 + rows.columns();
-    grow(result.values, result.rows * cols, caller);
-    const Panel out{result.values.data(), result.rows, cols};
-    // Where it takes no time, the more accurate factor is the better one.
-    const bool is_long = n > result.rows && n * cols >= size_t{1} << 14;
-    const auto by_gram = is_long ? compress_by_gram(rows, out, caller) : std::nullopt;
-    Doubled weight = by_gram ? *by_gram : reduce_rows(rows, {}, out, caller);
+    const size_t m = shape_of(parts[0].x).cols, k = targets_of(parts[0]);
+    std::vector<Data> factors, plain;
+    size_t plain_rows = 0;
     for (const Data& part : parts) {
-        if (part.compression) weight += part.compression->total_weight;
+        (part.compression ? factors : plain).push_back(part);
+        if (!part.compression) plain_rows += shape_of(part.x).rows;
     }
-    result.total_weight = rounded(weight);
+    // Factors merge by QR alone, or each merge would square their condition again.
+    if (!factors.empty() && is_long(plain_rows, m, k)) {
+        const Compressed of_plain = compress(plain, execution);
+        factors.push_back(of_plain.data());
+        return compress(factors, execution);
+    }
 
-    bool is_finite = std::isfinite(result.total_weight);
-    for_pieces({0, result.values.size()}, size_t{1} << 17, [&](Range piece) {
-        for (size_t i = piece.begin; i < piece.end; ++i) is_finite &= std::isfinite(out.data[i]);
-        caller.progress(8 * piece.size());
-    });
-    if (!is_finite) {
-        for (const Data& part : parts) find_bad_value(part, caller);
-        throw_overflow(std::isfinite(result.total_weight) ? "the norm of a column of X or y"
-                                                          : "the sum of sample_weight");
+    Worker caller(execution);
+    Rows rows(parts.data(), parts.size(), 1, caller);
+    Compressed result{std::min(rows.size(), m + 2), m, k};
+    if (result.rows == 0) return result;
+    rows.inherited_noise = noise_of_parts(rows);
+    grow(result.values, result.rows * (1 + m + k), caller);
+    const Panel out{result.values.data() + result.rows, result.rows, m + k};
+    auto factored =
+        is_long(plain_rows, m, k) ? factor_by_gram(rows, from(out, 1), caller) : std::nullopt;
+    if (!factored) factored = factor_by_qr(rows, from(out, 1), caller);
+    if (!factored) explain_failure(parts, caller);
+
+    for (const Data& part : parts) {
+        if (part.compression) factored->weight += part.compression->total_weight;
     }
+    result.total_weight = rounded(factored->weight);
+    const Moments& moments = factored->moments;
+    const double root = result.values[0] = std::sqrt(result.total_weight);
+    for (size_t j = 0; j < m + k; ++j) {
+        *column(out, j) = root * moments.means[j];
+        if (!std::isfinite(std::hypot(*column(out, j), moments.norms[j])))
+            explain_failure(parts, caller);
+    }
+    if (!std::isfinite(root)) explain_failure(parts, caller);
+
+    std::vector<double>& numbers = result.workspace.centring_;
+    numbers.resize(Centring::size_for(m + k));
+    const auto centring = CentringOf<double>::in(numbers.data(), numbers.size());
+    std::copy(moments.means.begin(), moments.means.end(), centring.means);
+    std::copy(moments.mean_lows.begin(), moments.mean_lows.end(), centring.mean_lows);
+    std::copy(rows.inherited_noise.begin(), rows.inherited_noise.end(), centring.noise);
     return result;
 }
 
@@ -147,7 +114,7 @@ Data Compressed::data() const& {
     const double* x = values.data() + rows;
     Data view{column_major(x, rows, features)};
     if (targets > 0) view.y = column_major(x + rows * features, rows, targets);
-    view.compression = Compression{{values.data(), rows}, total_weight};
+    view.compression = Compression{{values.data(), rows}, total_weight, workspace.centring_};
     return view;
 }
 

@@ -3,6 +3,7 @@
 
 #include "checks/checks.hpp"
 #include "pass/cancellation.hpp"
+#include "pass/centred.hpp"
 #include "pass/finish.hpp"
 #include "ridgeloss/ridgeloss.hpp"
 #include "support/outputs.hpp"
@@ -77,9 +78,10 @@ private:
                         {intercepts, 1, models.size()},
                         weight_scale,
                         gradient_.size > 0};
-        const bool is_exact_loss = data_.y && !data_.compression;
-        return is_exact_loss ? sum_to_twelve_digits(pass, caller_)
-                             : sum_all(pass, data_.x, caller_);
+        if (!data_.compression) return sum_to_twelve_digits(pass, caller_);
+        const std::optional<Centring> centring = centring_of(data_);
+        return centring ? sum_centred(pass, *centring, models.begin, caller_)
+                        : sum_all(pass, data_.x, caller_);
     }
 
     const Data& data_;

@@ -1,6 +1,8 @@
 #include "api/minimize.hpp"
 
 #include "checks/checks.hpp"
+#include "factor/householder.hpp"
+#include "factor/rank.hpp"
 #include "solve/strategy.hpp"
 #include "support/outputs.hpp"
 
@@ -74,6 +76,33 @@ std::vector<Summary> solve_for_used_columns(Data data, Objective objective, size
     return summaries;
 }
 
+/// With an intercept, R alone gives w, and then b = mean of y - means . w.
+std::vector<Summary> solve_for_factor(const Data& data, const Centring& centring, double weight,
+                                      Objective objective, size_t k, Output theta, Worker& caller) {
+    if (weight == 0) throw NoWeight("sample_weight sums to zero");
+    const bool centres = std::exchange(objective.fit_intercept, false);
+    const Data rows = centres ? centred_part(data) : Data{data.x, data.y};
+    const size_t m = shape_of(data.x).cols, targets = rows.y.value_or(Dense{}).cols;
+    Problem::Origin origin{weight, {centring.noise, centring.noise + m + targets}};
+    const Dense x = std::get<Dense>(rows.x);
+    Buffer scratch;
+    for (size_t j = 0; j < m; ++j) {
+        // Unlike the rows, their factor holds no dependence exactly, so all of its floor is
+        // rounding.
+        const double size = norm(read(column(x, j), {0, x.rows}, scratch), x.rows);
+        const double offset = centres ? std::sqrt(weight) * std::abs(centring.means[j]) : 0;
+        origin.noise[j] = Noise::of(size, offset, origin.noise[j]).floor();
+    }
+    auto summaries = solve(Problem(rows, objective, k, caller, &origin), theta);
+    for (size_t c = 0; centres && c < k; ++c) {
+        const double intercept =
+            centring.intercept(m, m + (targets > 1 ? c : 0), theta.data + c, k);
+        if (!std::isfinite(intercept)) throw_overflow("the minimiser");
+        theta.data[m * k + c] = intercept;
+    }
+    return summaries;
+}
+
 }  // namespace
 
 std::vector<Summary> detail::minimize_with_summaries(const Data& data, const Objective& objective,
@@ -84,13 +113,25 @@ std::vector<Summary> detail::minimize_with_summaries(const Data& data, const Obj
     const size_t k = check_sizes(objective, data, theta);
     if (k == 0) return {};
 
+    if (shape_of(data.x).rows == 0) throw NoWeight("X has no rows");
+    const std::optional<Centring> centring = centring_of(data);
+    if (data.compression && !centring) {
+        const Compressed centred = compress({data}, execution);
+        return minimize_with_summaries(centred.data(), objective, theta, execution);
+    }
+
     Worker caller(execution);
     const auto* sparse = std::get_if<Sparse>(&data.x);
     std::vector<Summary> summaries;
     write_rows(theta, [&](const Output& rows) {
-        summaries = sparse && sparse->values.size < sparse->cols
-                        ? solve_for_used_columns(data, objective, k, rows, caller)
-                        : solve(Problem(data, objective, k, caller), rows);
+        if (data.compression && centring) {
+            summaries = solve_for_factor(data, *centring, data.compression->total_weight, objective,
+                                         k, rows, caller);
+        } else if (sparse && sparse->values.size < sparse->cols) {
+            summaries = solve_for_used_columns(data, objective, k, rows, caller);
+        } else {
+            summaries = solve(Problem(data, objective, k, caller), rows);
+        }
     });
     return summaries;
 }

@@ -1,5 +1,8 @@
 // A Compressed that changes in place. Rotations serve the usual case without allocating, and leave
-// every other to compress() and minimize().
+// every other to compress() and minimize(). A row x of weight s updates the centred factor by
+// West's method (1979), with W' = W + s:
+//
+//     means <- means + (s / W') (x - means),    R'R <- R'R + (s W / W') (x - means)(x - means)'.
 #include <cmath>
 #include <limits>
 
@@ -18,6 +21,9 @@ bool are_moderate(const double* values, size_t size) {
     return std::all_of(values, values + size,
                        [](double v) { return std::abs(v) < largest_rotated; });
 }
+
+/// Subnormal numbers are slow, and stop decaying.
+double flushed(double value) { return std::abs(value) < least_normal ? 0 : value; }
 
 }  // namespace
 
@@ -61,16 +67,23 @@ public:
     void forget(double factor) {
         check_value("factor", factor, false);
         if (factor > 1) throw std::invalid_argument("factor is above 1, which would not forget");
-        // Subnormal numbers are slow, and stop decaying.
         if (c_.total_weight * factor < least_normal) factor = 0;
-        c_.total_weight *= factor;
-        state_.weight_remainder_ *= std::abs(state_.weight_remainder_) < least_normal ? 0 : factor;
+        // Preparing would allocate.
+        const bool rotates = state_.can_rotate_, is_centred = rotates || centring_of(c_.data());
+        set_weight(weight() * Doubled{factor, 0});
         const double root = std::sqrt(factor);
-        for (double& value : c_.values) {
-            const double scaled = value * root;
-            value = std::abs(scaled) < least_normal ? 0 : scaled;
+        if (rotates) {
+            scale_squares(upper().after(1), factor);
+        } else {
+            state_.lows_.assign(state_.lows_.size(), 0);
+            for (double& value : c_.values) value = flushed(value * root);
         }
-        drop_faint_columns();
+        if (is_centred) {
+            for (size_t j = 0; j + 1 < cols(); ++j)
+                centring().noise[j] = flushed(centring().noise[j] * root);
+            write_first_row();
+        }
+        drop_faint_columns(is_centred);
     }
 
     void solve(const Objective& objective, const Output& theta) {
@@ -80,64 +93,108 @@ public:
         if (objective.penalty_factor)
             find_bad_value("penalty_factor", *objective.penalty_factor, false);
         if (c_.total_weight > 0 && can_rotate() &&
-            solve_by_rotations(upper(), c_.total_weight, objective, models, theta,
-                               state_.numbers_.data())) {
+            solve_by_rotations(
+                {upper(), Centring::in(state_.centring_.data(), state_.centring_.size()),
+                 c_.total_weight},
+                objective, models, theta, state_.scratch_.data())) {
             return;
         }
         minimize(data, objective, theta);
     }
 
+    /// compress() leaves few rows as they are, so even m + 2 of them need not be a triangle.
+    void prepare() {
+        state_.can_rotate_ = false;
+        if (c_.rows != c_.features + 2 || !centring_of(c_.data())) return;
+        for (size_t j = 0; j <= c_.features; ++j) {
+            if (kernels().largest(upper().column(j) + j + 1, c_.rows - j - 1) != 0) return;
+        }
+        state_.scratch_.resize(space());
+        state_.lows_.resize(c_.values.size());
+        state_.can_rotate_ = are_moderate(c_.values.data(), c_.values.size());
+    }
+
 private:
     [[nodiscard]] size_t cols() const { return 1 + c_.features + c_.targets; }
     [[nodiscard]] bool has_shape() const { return c_.rows > 0 || cols() > 1; }
-    [[nodiscard]] size_t space() const { return solving_space(c_.features) + c_.targets; }
+    [[nodiscard]] size_t space() const { return solving_space(c_.features) + 2 * c_.targets; }
     [[nodiscard]] Upper upper() const {
-        return {c_.values.data(), c_.rows, c_.features + 1, c_.targets};
+        return {c_.values.data(), c_.rows, c_.features + 1, c_.targets, state_.lows_.data()};
+    }
+    [[nodiscard]] CentringOf<double> centring() const {
+        return CentringOf<double>::in(state_.centring_.data(), state_.centring_.size());
+    }
+    [[nodiscard]] Doubled weight() const { return {c_.total_weight, state_.weight_remainder_}; }
+
+    void set_weight(Doubled total) {
+        total = two_sum(total.high, total.low);
+        c_.total_weight = total.high;
+        state_.weight_remainder_ = flushed(total.low);
     }
 
     bool can_rotate() {
         if (c_.rows != c_.features + 2) return false;
-        if (!state_.can_rotate_ || state_.numbers_.size() != space()) prepare();
+        if (!state_.can_rotate_ || state_.scratch_.size() != space()) prepare();
         return state_.can_rotate_;
     }
 
-    /// compress() leaves few rows as they are, so even m + 2 of them need not be a triangle.
-    void prepare() {
-        state_.can_rotate_ = false;
-        if (c_.rows != c_.features + 2) return;
-        state_.numbers_.resize(space());
-        for (size_t j = 0; j <= c_.features; ++j) {
-            if (kernels().largest(upper().column(j) + j + 1, c_.rows - j - 1) != 0) return;
-        }
-        state_.can_rotate_ = are_moderate(c_.values.data(), c_.values.size());
-    }
-
     /// Returns false, with nothing changed, for a row that is bad or could overflow.
-    bool rotate(const Vector& x, const Vector& y, double weight) {
-        double* const row = state_.numbers_.data();
-        row[0] = 1;
-        kernels().widen(x, row + 1);
-        kernels().widen(y, row + 1 + x.size);
-        if (weight != 1) kernels().scale(row, cols(), std::sqrt(weight));
-        Doubled total{c_.total_weight, state_.weight_remainder_};
-        total += weight;
-        total = two_sum(total.high, total.low);
-        if (!are_moderate(row, cols()) || !std::isfinite(total.high)) return false;
+    bool rotate(const Vector& x, const Vector& y, double added) {
+        const size_t count = cols() - 1;
+        double *const row = state_.scratch_.data(), *const lows = row + count;
+        for (const Part part : {Part::high, Part::low}) {
+            widen(x, part, part == Part::high ? row : lows);
+            widen(y, part, (part == Part::high ? row : lows) + x.size);
+        }
+        const Doubled total = weight() + Doubled{added, 0};
+        const double before = c_.total_weight, after = rounded(total);
+        const auto [means, mean_lows, noise] = centring();
+        const double largest =
+            std::max(kernels().largest(row, count), kernels().largest(means, count));
+        if (!are_moderate(row, count) || !std::isfinite(after) ||
+            largest * std::sqrt(after) > largest_rotated)
+            return false;
+        if (added == 0) return true;
 
-        rotate_in(upper(), row, row + cols());
-        c_.total_weight = total.high;
-        state_.weight_remainder_ = total.low;
+        // The mean moves from the heavier side, so that a light and distant one leaves no error in
+        // it.
+        const bool is_heavier = added > before;
+        const double share = is_heavier ? -before / after : added / after;
+        const double root =
+            std::sqrt(std::min(before, added)) * std::sqrt(std::max(before, added) / after);
+        for (size_t j = 0; j < count; ++j) {
+            const double distance = (row[j] - means[j]) + (lows[j] - mean_lows[j]);
+            Doubled mean = is_heavier ? Doubled{row[j], lows[j]} : Doubled{means[j], mean_lows[j]};
+            mean += share * distance;
+            mean = two_sum(mean.high, mean.low);
+            means[j] = flushed(mean.high);
+            mean_lows[j] = flushed(mean.low);
+            row[j] = root * distance;
+        }
+        rotate_in(upper().after(1), row, lows);
+        set_weight(total);
+        write_first_row();
         return true;
     }
 
+    void write_first_row() {
+        const double root = c_.values[0] = std::sqrt(c_.total_weight);
+        const double* means = centring().means;
+        for (size_t j = 1; j < cols(); ++j) c_.values[j * c_.rows] = flushed(root * means[j - 1]);
+    }
+
     /// A column that no row renews goes as a whole, before the loss of its smaller entries shows.
-    void drop_faint_columns() {
+    /// Its mean stays, if that is all that it has.
+    void drop_faint_columns(bool is_centred) {
         constexpr double faint = least_normal / std::numeric_limits<double>::epsilon();
-        for (size_t j = 0; j < cols() && c_.rows > 0; ++j) {
-            double* const column = upper().column(j);
-            const double pivot = std::abs(column[std::min(j, c_.rows - 1)]);
-            if (pivot < faint && kernels().largest(column, c_.rows) < faint)
-                std::fill_n(column, c_.rows, 0.0);
+        const size_t first = is_centred;
+        for (size_t j = first; j < cols() && c_.rows > first; ++j) {
+            double* const values = upper().column(j);
+            const double pivot = std::abs(values[std::min(j, c_.rows - 1)]);
+            if (pivot >= faint || kernels().largest(values + first, c_.rows - first) >= faint)
+                continue;
+            std::fill(values + first, values + c_.rows, 0.0);
+            if (!state_.lows_.empty()) std::fill_n(&state_.lows_[j * c_.rows], c_.rows, 0.0);
         }
     }
 
@@ -153,6 +210,12 @@ void Compressed::add_row(const Vector& x, const Vector& y, double weight) {
 
 void Compressed::add(const Data& more, const Execution& execution) {
     detail::Stream(*this).merge({more}, execution);
+}
+
+Compressed Compressed::load(const Vector& numbers) {
+    Compressed loaded = Workspace::read(numbers);
+    if (!loaded.workspace.lows_.empty()) detail::Stream(loaded).prepare();
+    return loaded;
 }
 
 void Compressed::forget(double factor) { detail::Stream(*this).forget(factor); }

@@ -142,7 +142,10 @@ py::tuple compress_rows(const py::list& list) {
     const Compressed& c = *result.release();
     const py::array_t<double, py::array::f_style> factor({c.rows, 1 + c.features + c.targets},
                                                          c.values.data(), owner);
-    return py::make_tuple(factor, c.total_weight);
+    const Vector centring = c.data().compression.value_or(Compression{}).centring;
+    return py::make_tuple(factor, c.total_weight,
+                          py::array_t<double>(static_cast<py::ssize_t>(centring.size),
+                                              static_cast<const double*>(centring.data)));
 }
 
 void check_borrowed(py::handle x) {

@@ -15,8 +15,8 @@ struct Names {
 
     py::handle x = intern("X"), y = intern("y"), sample_weight = intern("sample_weight"),
                compression = intern("compression"), intercept_column = intern("intercept_column"),
-               total_weight = intern("total_weight"), shape = intern("shape"),
-               is_sparse = intern("is_sparse"), blocks = intern("blocks"),
+               total_weight = intern("total_weight"), centring = intern("centring"),
+               shape = intern("shape"), is_sparse = intern("is_sparse"), blocks = intern("blocks"),
                positions = intern("positions"), by_row = intern("by_row"), data = intern("data"),
                indices = intern("indices"), indptr = intern("indptr");
 };
@@ -148,8 +148,10 @@ RowsView::RowsView(py::handle rows)
       data_{as_matrix(x_, columns_), as_dense(field(rows, &Names::y)),
             as_optional_vector(field(rows, &Names::sample_weight))} {
     if (const py::object compression = field(rows, &Names::compression); !compression.is_none()) {
-        data_.compression = {as_vector(field(compression, &Names::intercept_column)),
-                             field(compression, &Names::total_weight).cast<double>()};
+        data_.compression = {
+            as_vector(field(compression, &Names::intercept_column)),
+            field(compression, &Names::total_weight).cast<double>(),
+            as_optional_vector(field(compression, &Names::centring)).value_or(Vector())};
     }
 }
 

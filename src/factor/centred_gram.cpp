@@ -18,13 +18,14 @@ std::optional<CentredGram> centred_gram(const Rows& rows, bool centres, Summatio
     Sampled sampled = sample_columns(rows, {0, count}, centres, worker);
     Numbers& units = sampled.magnitudes;
     std::transform(units.begin(), units.end(), units.begin(), unit_for);
+    const bool is_sparse = how == Summation::sparse || how == Summation::compensated;
     const double limit = how == Summation::single ? float_safe_limit : safe_limit;
 
     const auto sum = [&](const Numbers& shifts) -> std::optional<CentredGram> {
         const Adjustment adjustment{shifts.data(), units.data()};
-        ColumnGram gram = how == Summation::sparse
-                              ? sparse_column_gram(rows, adjustment, worker)
-                              : column_gram(rows, adjustment, how == Summation::single, worker);
+        ColumnGram gram =
+            is_sparse ? sparse_column_gram(rows, adjustment, how == Summation::compensated, worker)
+                      : column_gram(rows, adjustment, how == Summation::single, worker);
         Triangle& lower = gram.lower;
         Moments moments(rows, lower.at(m, m));
         Buffer scratch;
@@ -51,7 +52,7 @@ std::optional<CentredGram> centred_gram(const Rows& rows, bool centres, Summatio
     centred->units = std::move(units);
     centred->epsilon *= centred->moments.shrinkage;
     // Sparse entries are rounded to doubles before they are shifted.
-    for (size_t j = 0; how == Summation::sparse && rows.has_remainders() && j < m; ++j) {
+    for (size_t j = 0; is_sparse && rows.has_remainders() && j < m; ++j) {
         const Moments& moments = centred->moments;
         if (!moments.noise(j).is_constant())
             centred->epsilon =

@@ -8,6 +8,13 @@
 namespace ridgeloss::detail {
 namespace {
 
+constexpr size_t depth = 2 * strip_multiple;
+
+struct Skipping {
+    double least_pivot;
+    Indices columns{};
+};
+
 /// One block of columns.
 class Step {
 public:
@@ -15,14 +22,17 @@ public:
     Step(Triangle& lower, Range cols, Panel multipliers)
         : lower_(lower), cols_(cols), multipliers_(multipliers) {}
 
-    bool factor_diagonal() {
+    bool factor_diagonal(Skipping* skipping) {
         for (size_t j = cols_.begin; j < cols_.end; ++j) {
             double* row = column(multipliers_, j - cols_.begin);
             for (size_t k = cols_.begin; k < j; ++k) row[k - cols_.begin] = -lower_.at(j, k);
             eliminate({j, j + 1}, {j, cols_.end}, cols_.begin);
             const double pivot = lower_.at(j, j);
-            if (!(pivot > 0)) return false;
-            kernels().scale(lower_.column(j) + j, cols_.end - j, 1 / std::sqrt(pivot));
+            const bool is_skipped = skipping && pivot <= skipping->least_pivot;
+            if (!is_skipped && !(pivot > 0)) return false;
+            const double scale = scales_[j - cols_.begin] = is_skipped ? 0 : 1 / std::sqrt(pivot);
+            kernels().scale(lower_.column(j) + j, cols_.end - j, scale);
+            if (is_skipped) lower_.at(j, j) = 1, skipping->columns.push_back(j);
         }
         return true;
     }
@@ -32,7 +42,8 @@ public:
             eliminate(group, rows, cols_.begin);
             for (size_t j = group.begin; j < group.end; ++j) {
                 eliminate({j, j + 1}, rows, group.begin);
-                kernels().scale(lower_.column(j) + rows.begin, rows.size(), 1 / lower_.at(j, j));
+                kernels().scale(lower_.column(j) + rows.begin, rows.size(),
+                                scales_[j - cols_.begin]);
             }
         });
     }
@@ -50,12 +61,10 @@ private:
     Triangle& lower_;
     Range cols_;
     Panel multipliers_;
+    double scales_[depth];  // 1 / L11's diagonal
 };
 
-}  // namespace
-
-bool cholesky(Triangle& lower, Worker& worker) {
-    constexpr size_t depth = 2 * strip_multiple;
+bool factor(Triangle& lower, Skipping* skipping, Worker& worker) {
     const size_t order = lower.order(), widest = std::min(depth, order);
     Buffer multiplier_copy, packed_copy;
     const Panel multipliers = make_panel(multiplier_copy, widest, widest);
@@ -64,7 +73,7 @@ bool cholesky(Triangle& lower, Worker& worker) {
     for (size_t first = 0; first < order; first += depth) {
         const Range cols{first, std::min(first + depth, order)}, rest{cols.end, lower.rows()};
         Step step(lower, cols, multipliers);
-        if (!step.factor_diagonal()) return false;
+        if (!step.factor_diagonal(skipping)) return false;
         const size_t work_per_row = cols.size() * cols.size() / 4;
         const auto solve_rows = [&](size_t block, Worker& helper) {
             const Range rows = rest.piece(block, packed_block);
@@ -80,6 +89,16 @@ bool cholesky(Triangle& lower, Worker& worker) {
         if (cols.end < order) rank_update(packed, -1, lower, cols.end, worker);
     }
     return true;
+}
+
+}  // namespace
+
+bool cholesky(Triangle& lower, Worker& worker) { return factor(lower, nullptr, worker); }
+
+std::optional<Indices> semidefinite_cholesky(Triangle& lower, double least_pivot, Worker& worker) {
+    Skipping skipping{least_pivot};
+    return factor(lower, &skipping, worker) ? std::optional(std::move(skipping.columns))
+                                            : std::nullopt;
 }
 
 }  // namespace ridgeloss::detail

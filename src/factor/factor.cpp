@@ -78,27 +78,53 @@ std::optional<double> equilibrate_column(const double* values, size_t j, Panel l
     return length > 0 ? 1 / length : 0;
 }
 
-std::optional<Factor> Factor::of_gram(const Triangle& gram, const Numbers& scales,
-                                      const Numbers& roots, Worker& worker) {
+bool Factor::equilibrate(const Triangle& gram, const Numbers& scales, const Numbers& roots,
+                         Worker& worker) {
     const size_t order = scales.size();
-    Factor factor(order, worker);
     Numbers multipliers(order);
     for (size_t j = 0; j < order; ++j) {
         const double scale =
             std::hypot(scales[j] * std::sqrt(std::max(gram.at(j, j), 0.0)), roots[j]);
-        if (!std::isfinite(scale)) return std::nullopt;
-        factor.inverse_scales_[j] = scales[j] > 0 && scale > 0 ? 1 / scale : 0;
-        multipliers[j] = scales[j] * factor.inverse_scales_[j];
+        if (!std::isfinite(scale)) return false;
+        inverse_scales_[j] = scales[j] > 0 && scale > 0 ? 1 / scale : 0;
+        multipliers[j] = scales[j] * inverse_scales_[j];
     }
     share_columns(order, order, worker, [&](Range cols) {
         for (size_t j = cols.begin; j < cols.end; ++j) {
-            double* values = factor.lower_.column(j) + j;
+            double* values = lower_.column(j) + j;
             std::copy_n(gram.column(j) + j, order - j, values);
             kernels().adjust(values, order - j, {0, nullptr, multipliers[j], &multipliers[j]});
             *values = 1;
         }
     });
-    if (!cholesky(factor.lower_, worker)) return std::nullopt;
+    return true;
+}
+
+std::optional<Factor> Factor::of_gram(const Triangle& gram, const Numbers& scales,
+                                      const Numbers& roots, Worker& worker) {
+    Factor factor(scales.size(), worker);
+    if (!factor.equilibrate(gram, scales, roots, worker) || !cholesky(factor.lower_, worker))
+        return std::nullopt;
+    return factor;
+}
+
+std::optional<Factor> Factor::of_semidefinite(const Triangle& gram, const Numbers& scales,
+                                              double epsilon, Skipped& skipped, Worker& worker) {
+    const size_t order = scales.size();
+    Factor factor(order, worker);
+    if (!factor.equilibrate(gram, scales, Numbers(order), worker)) return std::nullopt;
+    // A dependent column's pivot is up to the backward error times the condition k^2, and the
+    // others' are at least 1 / k^2. The two meet at the root of that error.
+    auto unknowns =
+        semidefinite_cholesky(factor.lower_, std::sqrt(backward_error(order, epsilon)), worker);
+    if (!unknowns) return std::nullopt;
+    skipped = {*unknowns, {}, {unknowns->size(), padded(order)}};
+    for (const size_t j : *unknowns) {
+        double* row = skipped.coordinates.column(skipped.scales.size());
+        for (size_t i = 0; i < j; ++i) row[i] = std::exchange(factor.lower_.at(j, i), 0);
+        skipped.scales.push_back(1 / std::exchange(factor.inverse_scales_[j], 0));
+        worker.progress(16 * j);
+    }
     return factor;
 }
 

@@ -43,6 +43,17 @@ public:
     /// unknowns whose scale is 0. Absent unless that is positive definite.
     static std::optional<Factor> of_gram(const Triangle& gram, const Numbers& scales,
                                          const Numbers& roots, Worker& worker);
+    /// The unknowns that a semidefinite factorisation has left out.
+    struct Skipped {
+        Indices unknowns;
+        Numbers scales;          ///< their D
+        OwnedPanel coordinates;  ///< a column for each: what would be its row of L
+    };
+    /// The same without roots, for a matrix whose entries are off by `epsilon`. It skips the
+    /// unknowns whose pivot that error could explain. Only the data can confirm that they are
+    /// dependent.
+    static std::optional<Factor> of_semidefinite(const Triangle& gram, const Numbers& scales,
+                                                 double epsilon, Skipped& skipped, Worker& worker);
     /// Of R'R. Absent if R is singular, but for columns of zeros.
     static std::optional<Factor> of_qr(const HouseholderFactor& r, Worker& worker);
 
@@ -56,6 +67,9 @@ public:
 
 private:
     Factor(size_t order, Worker& worker) : lower_(order, order, worker), inverse_scales_(order) {}
+    /// Writes D^-1 H D^-1, which is not yet factored.
+    bool equilibrate(const Triangle& gram, const Numbers& scales, const Numbers& roots,
+                     Worker& worker);
 
     Triangle lower_;
     Numbers inverse_scales_;

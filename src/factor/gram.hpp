@@ -19,12 +19,14 @@ struct ColumnGram {
 enum class Summation : std::uint8_t {
     single,  ///< in floats, which take half the time
     dense,
-    sparse,  ///< over the pairs of entries in each row
+    sparse,       ///< over the pairs of entries in each row
+    compensated,  ///< the same, with the rounding errors summed too
 };
 
 ColumnGram column_gram(const Rows& rows, Adjustment adjustment, bool is_single, Worker& worker);
 /// For sparse rows. A column that has a shift is full.
-ColumnGram sparse_column_gram(const Rows& rows, Adjustment adjustment, Worker& worker);
+ColumnGram sparse_column_gram(const Rows& rows, Adjustment adjustment, bool is_compensated,
+                              Worker& worker);
 
 /// A'A for the centred columns of [X y], each times its unit.
 struct CentredGram {
@@ -48,6 +50,17 @@ Triangle row_gram(const Rows& rows, RowFactors factors, Adjustment adjustment, b
 /// Of the columns of diag(row_factors) X diag(column_factors). Either factor may be null.
 Triangle sparse_gram(const Sparse& x, const double* row_factors, const double* column_factors,
                      Worker& worker);
+
+/// Rough costs in processor cycles, of a Gram matrix of this order that sums so many terms.
+inline double dense_gram_cost(size_t terms, size_t order) {
+    const auto size = static_cast<double>(order);
+    return static_cast<double>(terms) * size * (size / 20 + 4);
+}
+inline double sparse_gram_cost(size_t terms, size_t order, size_t entries) {
+    // Uneven lengths double the mean square, and a large matrix misses the cache.
+    const auto count = static_cast<double>(entries);
+    return count * (count / static_cast<double>(terms) * (order > 1000 ? 12 : 3) + 20);
+}
 
 /// The error of an entry that is summed from so many terms, relative to their magnitudes.
 double summation_error(Summation how, size_t terms);

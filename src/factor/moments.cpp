@@ -1,7 +1,5 @@
 #include "factor/moments.hpp"
 
-#include "factor/householder.hpp"
-
 namespace ridgeloss::detail {
 namespace {
 
@@ -48,25 +46,8 @@ Moments::Moments(const Rows& rows, double total_weight)
     : weight(total_weight),
       means(rows.columns()),
       mean_lows(rows.columns()),
-      norms(rows.columns()) {
-    for (size_t part = 0; part < rows.part_count(); ++part) {
-        const Data& data = rows.part(part);
-        if (!data.compression) continue;
-        // Compressed rows were factored with their offsets.
-        inherited_noise.resize(rows.columns());
-        const Range own{rows.first_row_of(part), rows.first_row_of(part + 1)};
-        Buffer scratch;
-        for_pieces({0, rows.features()}, max_lanes, [&](Range columns) {
-            const Panel tile = make_tile(scratch, columns.size(), own.size());
-            rows.read_unweighted(own, columns, tile);
-            for (size_t j = columns.begin; j < columns.end; ++j) {
-                const double size = norm(column(tile, j - columns.begin), own.size());
-                inherited_noise[j] =
-                    std::hypot(inherited_noise[j], factor_noise * size * rows.root_scale());
-            }
-        });
-    }
-}
+      norms(rows.columns()),
+      inherited_noise(rows.inherited_noise) {}
 
 void Moments::set(size_t j, double shift, double mean_less_shift, double norm) {
     const Doubled mean = two_sum(shift, mean_less_shift);
@@ -79,6 +60,15 @@ void Moments::set(size_t j, const ShiftedSums& sums, double unit) {
     const double mean = sums.sum == 0 ? 0 : sums.sum / weight;
     const double squares = sums.squares - sums.sum * mean;
     set(j, sums.shift, mean / unit, (squares < 0 ? 0 : std::sqrt(squares)) / unit);
+}
+
+bool Moments::is_dependent(const double* combination, size_t count, double norm) const {
+    double squares = 0;
+    for (size_t j = 0; j < count; ++j) {
+        const double term = combination[j] == 0 ? 0 : combination[j] * noise(j).floor();
+        squares += term * term;
+    }
+    return norm * norm <= squares;
 }
 
 bool Moments::is_in_range(size_t j, double unit, double limit) const {

@@ -32,6 +32,7 @@ struct Moments {
     void set(size_t j, double shift, double mean_less_shift, double norm);
     void set(size_t j, const ShiftedSums& sums, double unit = 1);
 
+    [[nodiscard]] Doubled mean(size_t j) const { return {means[j], mean_lows[j]}; }
     /// The norm that centring took away.
     [[nodiscard]] double offset(size_t j) const { return std::sqrt(weight) * std::abs(means[j]); }
     [[nodiscard]] double uncentred_norm(size_t j) const { return std::hypot(norms[j], offset(j)); }
@@ -39,6 +40,9 @@ struct Moments {
     [[nodiscard]] Noise noise(size_t j) const {
         return Noise::of(norms[j], offset(j), inherited_noise.empty() ? 0 : inherited_noise[j]);
     }
+
+    /// The rule of rank.hpp, for a combination of the first `count` columns that has this norm.
+    [[nodiscard]] bool is_dependent(const double* combination, size_t count, double norm) const;
 
     /// Whether squares could give this norm, times `unit`: they have not overflowed, nor
     /// underflowed so far that the column looks constant.

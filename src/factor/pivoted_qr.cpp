@@ -15,8 +15,9 @@ struct Remainder {
     double norm = 1;
     /// That norm over the noise of the whole combination. Up to 1, the column is dependent.
     double clarity = 0;
-    /// Its coefficients when it first was.
-    std::optional<Numbers> first_fit{};
+    /// Its coefficients when it first fell to that noise. They stand, unless later pivots explain
+    /// it down to its own floor: the rest of its fit would be a fit to the basis's noise.
+    std::optional<Numbers> early_fit{};
 };
 
 /// The columns from `rank_` to `open_` are undecided. Above row `rank_` they hold their
@@ -65,15 +66,16 @@ public:
     }
 
     [[nodiscard]] Dependences result() const {
-        Dependences found{{}, {}, {remainders_.size() - rank_, padded(rank_)}};
+        Dependences found;
+        found.coefficients = {remainders_.size() - rank_, padded(rank_)};
         for (size_t j = 0; j < rank_; ++j) found.basis.push_back(remainders_[j].candidate);
         for (size_t j = rank_; j < remainders_.size(); ++j) {
-            const std::optional<Numbers>& first_fit = remainders_[j].first_fit;
-            const bool is_doubtful = j < open_ && first_fit;
+            const std::optional<Numbers>& early_fit = remainders_[j].early_fit;
+            const bool is_unexplained = j < open_ && early_fit;
             Candidate& dependent = found.dependents.emplace_back(remainders_[j].candidate);
             found.closeness = std::max(found.closeness, remainders_[j].clarity);
-            if (is_doubtful) dependent.reach = first_fit->size();
-            std::copy_n(is_doubtful ? first_fit->data() : columns_.column(j), dependent.reach,
+            if (is_unexplained) dependent.reach = early_fit->size();
+            std::copy_n(is_unexplained ? early_fit->data() : columns_.column(j), dependent.reach,
                         found.coefficients.column(j - rank_));
         }
         return found;
@@ -94,8 +96,8 @@ private:
                 left.norm = std::sqrt(kernels().sum_of_squares(values + rank_, rows_ - rank_));
                 left.clarity = left.norm / std::sqrt(noise);
                 left.candidate.reach = rank_;
-                if (left.clarity <= 1 && !left.first_fit)
-                    left.first_fit.emplace(values, values + rank_);
+                if (left.clarity <= 1 && !left.early_fit)
+                    left.early_fit.emplace(values, values + rank_);
             }
         });
     }
@@ -105,20 +107,37 @@ private:
     void set_aside(Predicate is_settled) {
         for (size_t j = open_; j-- > rank_;) {
             if (!is_settled(remainders_[j])) continue;
-            remainders_[j].first_fit.reset();
+            remainders_[j].early_fit.reset();
             swap(j, --open_);
         }
     }
 
-    bool take_pivot(Rule rule) {
+    /// The clearest of the columns whose remainders are within a factor of the largest: of start,
+    /// end and their difference, the difference. That factor then bounds C's entries.
+    [[nodiscard]] size_t choose_pivot(Rule rule) const {
+        constexpr double near = 4;
         const auto merit = [&](size_t j) {
             const Remainder& left = remainders_[j];
-            return std::tuple(left.clarity > 1, left.candidate.is_free && !rule.is_by_clarity,
-                              rule.is_by_clarity ? left.clarity : left.norm * left.candidate.size);
+            if (rule.is_by_clarity) return std::tuple(left.clarity > 1, false, 0.0);
+            return std::tuple(left.clarity > 1, left.candidate.is_free,
+                              left.norm * left.candidate.size);
         };
-        size_t best = rank_;
-        for (size_t j = rank_ + 1; j < open_; ++j) best = merit(j) > merit(best) ? j : best;
-        if (best == open_ || !(remainders_[best].clarity > 1)) return false;
+        size_t largest = rank_;
+        for (size_t j = rank_ + 1; j < open_; ++j)
+            largest = merit(j) > merit(largest) ? j : largest;
+        auto least = merit(largest);
+        std::get<double>(least) /= near;
+        size_t best = largest;
+        for (size_t j = rank_; j < open_; ++j) {
+            if (merit(j) >= least && remainders_[j].clarity > remainders_[best].clarity) best = j;
+        }
+        return best;
+    }
+
+    bool take_pivot(Rule rule) {
+        if (rank_ == open_) return false;
+        const size_t best = choose_pivot(rule);
+        if (!(remainders_[best].clarity > 1)) return false;
         swap(rank_, best);
         // A free column is made of free ones alone, or its weight would change the penalty.
         if (!remainders_[rank_].candidate.is_free && !rule.is_by_clarity)
@@ -131,7 +150,9 @@ private:
         share_columns(later.count, 4 * rank_, worker_, [&](Range piece) {
             for (size_t j = piece.begin; j < piece.end; ++j) {
                 double* values = column(later, j);
-                add_multiple(-(values[rank_] /= pivot[rank_]), pivot, rank_, values);
+                // One step of the back substitution for C = R11^-1 R12.
+                values[rank_] /= pivot[rank_];
+                add_multiple(-values[rank_], pivot, rank_, values);
             }
         });
         ++rank_;

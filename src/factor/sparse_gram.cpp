@@ -23,11 +23,20 @@ struct Plan {
     Blocks blocks{};
 };
 
-/// For sorted entries.
-void add_outer_product(const Entry* first, const Entry* last, Triangle& gram, Worker& worker) {
+/// total += term, and if given, error += what that rounds off.
+inline void accumulate(double& total, double* error, double term) {
+    const Doubled sum = error ? two_sum(total, term) : Doubled{total + term, 0};
+    total = sum.high;
+    if (error) *error += sum.low;
+}
+
+/// For sorted entries. `errors` may be null.
+void add_outer_product(const Entry* first, const Entry* last, Triangle& gram, Triangle* errors,
+                       Worker& worker) {
     for (const Entry* a = first; a < last; ++a) {
-        double* values = gram.column(a->index);
-        for (const Entry* b = a; b < last; ++b) values[b->index] += a->value * b->value;
+        double *values = gram.column(a->index), *lows = errors ? errors->column(a->index) : nullptr;
+        for (const Entry* b = a; b < last; ++b)
+            accumulate(values[b->index], lows ? lows + b->index : nullptr, a->value * b->value);
     }
     const auto length = static_cast<size_t>(last - first);
     worker.progress(8 * (length * length + 1));
@@ -36,10 +45,10 @@ void add_outer_product(const Entry* first, const Entry* last, Triangle& gram, Wo
 /// Sums the outer products of the rows of sqrt(s) [X - c, 1, y - c].
 class RowSummer {
 public:
-    RowSummer(const Rows& rows, Adjustment adjustment, Worker& worker)
-        : gram{{rows.features() + 1, rows.columns() + 1, worker},
-               rows.features() + 1,
-               Numbers(rows.targets())},
+    RowSummer(const Rows& rows, Adjustment adjustment, bool is_compensated, Worker& worker)
+        : gram_{{rows.features() + 1, rows.columns() + 1, worker},
+                rows.features() + 1,
+                Numbers(rows.targets())},
           rows_(rows),
           adjustment_(adjustment),
           worker_(worker) {
@@ -47,6 +56,7 @@ public:
             if (adjustment.shifts[j] != 0) full_.push_back(j);
         }
         full_.push_back(rows.features());  // ends every search
+        if (is_compensated) errors_.emplace(gram_.lower.order(), gram_.lower.rows(), worker);
     }
 
     /// Of one part, and counted from its first.
@@ -54,27 +64,34 @@ public:
         const size_t m = rows_.features(), k = rows_.targets(), first = rows_.first_row_of(part);
         const Range tile{first + own.begin, first + own.end};
         rows_.sparse_reader(part).read(own, tile_);
-        const RowFactors factors = rows_.read_factors(tile, factor_copy_, &gram.weight);
+        const RowFactors factors = rows_.read_factors(tile, factor_copy_, &gram_.weight);
         const Panel y = make_tile(y_copy_, k, tile.size());
         rows_.read(tile, {m, m + k}, factors, adjustment_, y);
         for (size_t c = 0; c < k; ++c)
-            gram.y_squares[c] += kernels().sum_of_squares(column(y, c), tile.size());
+            gram_.y_squares[c] += kernels().sum_of_squares(column(y, c), tile.size());
 
         double* targets = targets_.reserve(k);
         for (size_t i = 0; i < tile.size(); ++i) {
             adjust_row(i, factors.roots[i]);
             row_.push_back({m, factors.ones[i]});
-            add_outer_product(row_.data(), row_.data() + row_.size(), gram.lower, worker_);
+            add_outer_product(row_.data(), row_.data() + row_.size(), gram_.lower,
+                              errors_ ? &*errors_ : nullptr, worker_);
             for (size_t c = 0; c < k; ++c) targets[c] = column(y, c)[i];
             for (const auto& [j, value] : row_) {
-                double* products = gram.lower.column(j) + gram.first_target;
-                for (size_t c = 0; c < k; ++c) products[c] += value * targets[c];
+                for (size_t c = 0; c < k; ++c) {
+                    const size_t at = gram_.first_target + c;
+                    accumulate(gram_.lower.at(at, j), errors_ ? &errors_->at(at, j) : nullptr,
+                               value * targets[c]);
+                }
             }
             worker_.progress(k * row_.size());
         }
     }
 
-    ColumnGram gram;
+    ColumnGram finish() {
+        if (errors_) gram_.lower.merge(*errors_, worker_);
+        return std::move(gram_);
+    }
 
 private:
     void adjust_row(size_t i, double root) {
@@ -93,6 +110,8 @@ private:
         for (; *full < rows_.features(); ++full) put(*full, 0);
     }
 
+    ColumnGram gram_;
+    std::optional<Triangle> errors_;
     const Rows& rows_;
     Adjustment adjustment_;
     Worker& worker_;
@@ -104,25 +123,22 @@ private:
 
 }  // namespace
 
-ColumnGram sparse_column_gram(const Rows& rows, Adjustment adjustment, Worker& worker) {
+ColumnGram sparse_column_gram(const Rows& rows, Adjustment adjustment, bool is_compensated,
+                              Worker& worker) {
     const size_t n = rows.size(), m = rows.features();
-    size_t stored = n * rows.targets();
     bool by_row = true;
-    for (size_t part = 0; part < rows.part_count(); ++part) {
-        const Sparse& x = std::get<Sparse>(rows.part(part).x);
-        stored += x.values.size;
-        by_row &= x.by_row;
-    }
-    const Plan plan(n, m, stored, by_row);
-    return reduce_blocks(
-        plan.blocks, m * rows.columns(), worker, [&](size_t block, Worker& helper) {
-            RowSummer summer(rows, adjustment, helper);
-            for_pieces(Range{0, n}.piece(block, plan.block_rows), plan.tile_rows, [&](Range tile) {
-                rows.for_parts(
-                    tile, [&](size_t part, Range own, size_t /*at*/) { summer.add(part, own); });
-            });
-            return std::move(summer.gram);
+    for (size_t part = 0; part < rows.part_count(); ++part)
+        by_row &= std::get<Sparse>(rows.part(part).x).by_row;
+    const Plan plan(n, m, rows.stored() + n * rows.targets(), by_row);
+    const auto sum_block = [&](size_t block, Worker& helper) {
+        RowSummer summer(rows, adjustment, is_compensated, helper);
+        for_pieces(Range{0, n}.piece(block, plan.block_rows), plan.tile_rows, [&](Range tile) {
+            rows.for_parts(tile,
+                           [&](size_t part, Range own, size_t /*at*/) { summer.add(part, own); });
         });
+        return summer.finish();
+    };
+    return reduce_blocks(plan.blocks, m * rows.columns(), worker, sum_block);
 }
 
 Triangle sparse_gram(const Sparse& x, const double* row_factors, const double* column_factors,
@@ -140,7 +156,7 @@ Triangle sparse_gram(const Sparse& x, const double* row_factors, const double* c
                 const double factor = row_factors ? row_factors[rows.begin + i] : 1;
                 for (Entry* a = first; a < last; ++a)
                     a->value *= column_factors ? factor * column_factors[a->index] : factor;
-                add_outer_product(first, last, gram, helper);
+                add_outer_product(first, last, gram, nullptr, helper);
             }
         });
         return gram;

@@ -48,8 +48,7 @@ struct TileReader {
     }
 };
 
-}  // namespace
-
+/// Writes at most m + 2 rows with the products of sqrt(s) [1 X y], adjusted. Returns the weight.
 Doubled reduce_rows(const Rows& rows, Adjustment adjustment, Panel out, Worker& caller) {
     const size_t n = rows.size(), order = rows.features() + 1;
     if (n <= order + 1) {  // too few to shrink
@@ -79,6 +78,8 @@ Doubled reduce_rows(const Rows& rows, Adjustment adjustment, Panel out, Worker& 
     });
     return all.weight;
 }
+
+}  // namespace
 
 std::optional<CentredRows> centred_qr(const Rows& rows, bool centres, Worker& caller) {
     const size_t count = rows.columns(), height = std::min(rows.size(), rows.features() + 2);

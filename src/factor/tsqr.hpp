@@ -19,7 +19,4 @@ struct CentredRows {
 /// By Householder reflections. Absent if a norm is not finite.
 std::optional<CentredRows> centred_qr(const Rows& rows, bool centres, Worker& caller);
 
-/// Writes those rows for sqrt(s) [1 X y] itself, adjusted. Returns the weight.
-Doubled reduce_rows(const Rows& rows, Adjustment adjustment, Panel out, Worker& caller);
-
 }  // namespace ridgeloss::detail

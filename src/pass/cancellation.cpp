@@ -49,7 +49,7 @@ bool measure_cancellation(const Sums& sums, const Pass& pass, size_t rows, size_
     const double weight = rounded(sums.weight), limit = pass.sampling.most_cancellation;
     if (!pass.sampling.is_on() || !(weight > 0)) return false;  // without weight, the call fails
     const double per_row = 1 / weight, per_sampled = 1 / sums.sampled_weight;
-    const bool shares_y = pass.y->cols == 1;
+    const bool shares_y = !pass.y || pass.y->cols == 1;
     // Terms of one sign add up to y - b, and their errors can all go one way. Those that cancel
     // each other keep their sums smaller. Both factors are squared.
     const double length = length_of_rows(rows, numbers), growth = length * length;

@@ -15,6 +15,9 @@ Rows::Rows(const Data* parts, size_t count, double root_scale, Worker& worker)
             readers_.emplace_back(SparseRows(std::get<Sparse>(part->x), worker));
         }
         starts_.push_back(starts_.back() + shape_of(part->x).rows);
+        if (!part->compression) continue;
+        centrings_.resize(count);
+        centrings_[readers_.size() - 1] = centring_of(*part);
     }
 }
 
@@ -87,6 +90,10 @@ void Rows::read(Range rows, Range columns, RowFactors factors, Adjustment adjust
                     const double value = values[i] * root_scale_;
                     values[i] = (ones[i] == 0 ? value : std::fma(-shift, ones[i], value)) * factor;
                 }
+                if (const auto& centring = centrings_[part]; centring && own.begin == 0) {
+                    const Doubled mean = centring->mean(columns.begin + j);
+                    values[0] = ones[0] * ((mean.high - shift) + mean.low) * factor;
+                }
             } else if (adjustment.shifts || adjustment.factors || data.sample_weight ||
                        root_scale_ != 1) {
                 kernel.adjust(values, n, {shift, low, factor, factors.roots + at});
@@ -99,6 +106,12 @@ bool Rows::is_sparse() const {
     return std::all_of(parts_, parts_ + part_count(), [](const Data& data) {
         return std::holds_alternative<Sparse>(data.x) && !data.compression;
     });
+}
+
+size_t Rows::stored() const {
+    size_t count = 0;
+    for (size_t part = 0; part < part_count(); ++part) count += numbers_in(parts_[part].x);
+    return count;
 }
 
 bool Rows::has_remainders() const {

@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "readers/centring.hpp"
 #include "readers/matrix.hpp"
 #include "readers/sparse.hpp"
 #include "readers/table.hpp"
@@ -20,6 +21,9 @@ class Rows {
 public:
     /// All numbers are multiplied by `root_scale`, a power of two.
     Rows(const Data* parts, size_t count, double root_scale, Worker& worker);
+
+    /// The norm of what earlier factorisations have left in each column. Empty if there were none.
+    Numbers inherited_noise;
 
     [[nodiscard]] size_t size() const { return starts_.back(); }
     [[nodiscard]] size_t features() const { return features_; }
@@ -46,6 +50,8 @@ public:
     [[nodiscard]] size_t first_row_of(size_t part) const { return starts_[part]; }
     /// Whether every part is, and none is compressed.
     [[nodiscard]] bool is_sparse() const;
+    /// The numbers that X stores.
+    [[nodiscard]] size_t stored() const;
     /// Whether X may have numbers that a double does not hold.
     [[nodiscard]] bool has_remainders() const;
     [[nodiscard]] const SparseRows& sparse_reader(size_t part) const {
@@ -76,6 +82,7 @@ private:
     double root_scale_;
     std::vector<std::variant<Dense, Table, SparseRows>> readers_;
     std::vector<size_t> starts_{0};
+    std::vector<std::optional<Centring>> centrings_;  // empty if no part is compressed
 };
 
 /// A part that starts in mid-tile writes whole vectors from there, so it needs room to overshoot.

@@ -11,7 +11,7 @@ Equations::Equations(const Problem& problem, const Moments& moments, const std::
     double largest = 0;
     for (size_t c = 0; c < tasks.size(); ++c) {
         const size_t target = target_of(c);
-        add_at(theta_.panel(), c, problem.m, {moments.means[target], moments.mean_lows[target]});
+        add_at(theta_.panel(), c, problem.m, moments.mean(target));
         largest = std::max(largest, moments.uncentred_norm(target));
     }
     // Both the unit and its product with the weights' scale must be well within range.

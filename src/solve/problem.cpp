@@ -10,7 +10,7 @@ namespace {
 double total_weight(const Data& data, Worker& worker) {
     const size_t n = shape_of(data.x).rows;
     if (n == 0) throw NoWeight("X has no rows");
-    Doubled total{data.compression ? data.compression->total_weight : static_cast<double>(n), 0};
+    Doubled total{static_cast<double>(n), 0};
     if (data.sample_weight) {
         total = {};
         Buffer scratch;
@@ -35,17 +35,20 @@ double scale_for(double weight) {
 
 }  // namespace
 
-Problem::Problem(const Data& rows_of, const Objective& objective, size_t models, Worker& caller)
+Problem::Problem(const Data& rows_of, const Objective& objective, size_t models, Worker& caller,
+                 const Origin* origin)
     : data(rows_of),
       worker(caller),
       n(shape_of(data.x).rows),
       m(shape_of(data.x).cols),
       k(models),
       fits_intercept(objective.fit_intercept),
-      weight(total_weight(data, caller)),
+      weight(origin ? origin->weight : total_weight(data, caller)),
       weight_scale(scale_for(weight)),
       rows(&data, 1, std::sqrt(weight_scale), caller),
       factors_(m, 1) {
+    if (origin) rows.inherited_noise = origin->noise;
+    kernels().scale(rows.inherited_noise.data(), rows.inherited_noise.size(), rows.root_scale());
     penalties_.reserve(k);
     const PerColumn& alpha = objective.alpha;
     for (size_t c = 0; c < k; ++c) {

@@ -13,8 +13,15 @@ namespace ridgeloss::detail {
 
 class Problem {
 public:
-    /// Checks the values of the weights and the penalty factors.
-    Problem(const Data& rows_of, const Objective& objective, size_t models, Worker& caller);
+    /// What the rows of a factor, which are taken as plain ones, stand for.
+    struct Origin {
+        double weight;
+        Numbers noise;  ///< as Rows::inherited_noise
+    };
+
+    /// Checks the values of the weights and the penalty factors. The rows are not compressed.
+    Problem(const Data& rows_of, const Objective& objective, size_t models, Worker& caller,
+            const Origin* origin = nullptr);
     /// The same with other factors, and with this penalty for the models that have none.
     Problem(Problem other, Numbers factors, double in_place_of_zero);
 
@@ -24,7 +31,7 @@ public:
     const bool fits_intercept;
     const double weight;        ///< the total, as given
     const double weight_scale;  ///< a power of four
-    const Rows rows;
+    Rows rows;
 
     [[nodiscard]] double penalty(size_t model) const { return penalties_[model]; }
     [[nodiscard]] const Numbers& penalty_factors() const { return factors_; }

@@ -31,9 +31,9 @@ struct Costs {
         const auto numbers = static_cast<double>(numbers_in(problem.data.x));
         std::set<double> penalties;
         for (size_t c = 0; c < problem.k; ++c) penalties.insert(problem.penalty(c));
-        dense_gram = terms * order * (order / 20 + 4);
-        // Uneven lengths double the mean square.
-        sparse_gram = numbers * (numbers / terms * (order > 1000 ? 12 : 3) + 20);
+        const size_t n = std::max(problem.n, problem.m), m = std::min(problem.n, problem.m);
+        dense_gram = dense_gram_cost(n, m);
+        sparse_gram = sparse_gram_cost(n, m, numbers_in(problem.data.x));
         cholesky = static_cast<double>(penalties.size()) * order * order * order / 50;
         iteration = static_cast<double>(problem.k) * (6 * numbers + 30 * (order + terms) + 1e4);
     }
@@ -66,8 +66,9 @@ public:
             return;
         if (!has_room_) refuse(order_, order_);
 
-        // Floats halve the Gram matrix's time, which has to repay two more passes for each model.
-        if (order_ >= 256 * problem_.k && !problem_.data.compression &&
+        // Floats halve the Gram matrix's time, which has to repay two more passes for each model,
+        // and its Cholesky factor if it fails. Nearly square data mostly would.
+        if (order_ >= 256 * problem_.k && problem_.n + problem_.m >= 2 * order_ + order_ / 4 &&
             take(by_gram(Summation::single)))
             return;
         if (take(by_gram(Summation::dense))) return;

@@ -1,4 +1,4 @@
-set(sources test_cancellation.cpp test_errors.cpp test_execution.cpp test_minimizer.cpp
+set(sources test_cancellation.cpp test_errors.cpp test_execution.cpp test_minimizer.cpp test_offsets.cpp
             test_results.cpp test_stream.cpp test_traps.cpp main.cpp)
 add_library(ridgeloss_test_objects OBJECT ${sources})
 target_link_libraries(ridgeloss_test_objects PUBLIC ridgeloss::ridgeloss Threads::Threads)

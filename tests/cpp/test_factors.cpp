@@ -338,7 +338,7 @@ TEST(rotations_take_in_rows_of_any_size) {
         const Grid a = random_grid(12, order + 2);
         for (const double scale : {1.0, 0x1p600, 0x1p-600}) {
             Grid r{order + 1, a.cols}, rows = transpose(a);
-            Numbers scratch(2 * order);
+            Numbers scratch(3 * order);
             for (double& value : rows.values) value *= scale;
             for (size_t i = 0; i < a.rows; ++i)
                 rotate_in({r.values.data(), r.rows, order, 2}, &rows(0, i), scratch.data());

@@ -216,12 +216,15 @@ class Problem:
     def factored_weights(self, alpha, rank, count):
         """What survives LAPACK's QR of the centred rows, in `count` random orders.
 
-        Each factor is cut to `rank` and then solved exactly.
+        Each factor is cut to `rank` and then solved exactly. Without an intercept it is that of
+        [1 X y] all the same, since a compressed objective can still be given one.
         """
         rng, rows = np.random.default_rng(0), max(rank, 1)
+        ones = np.sqrt(self.s)[:, None][:, : int(not self.fit_intercept)]
         for _ in range(count):
-            R = np.linalg.qr(rng.permutation(np.hstack([self.A, self.B])), "r")
-            if rank < min(self.A.shape):
+            R = np.linalg.qr(rng.permutation(np.hstack([ones, self.A, self.B])), "r")
+            R = R[:, ones.shape[1] :]
+            if rank < min(self.A.shape) or ones.size:
                 U = np.linalg.svd(R[:, : self.m] / self.floors, full_matrices=False)[0]
                 R = U[:, :rows].T @ R * (rank > 0)
             X, Y = np.hsplit(precise(R[:rows]), [self.m])

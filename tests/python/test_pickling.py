@@ -44,6 +44,20 @@ def test_format_1_still_opens():
         objectives["compressed"](pd.Series([1, 1, 1], ["b", "a", "intercept"]))
 
 
+RELEASED = pickle.loads(Path(__file__).with_name("release_0_2.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_objectives_of_0_2_give_what_they_gave(name):
+    """The file has each objective with its results of the time. It must never be written again."""
+    objective, point, loss, gradient, theta = RELEASED[name]
+    merged = RidgeObjective.from_batches([(objective, 0.25), (objective, 0.75)], objective.alpha)
+    for form in (objective, merged, pickle.loads(pickle.dumps(merged))):
+        assert_close(form(point), loss)
+        assert_close(form.value_and_grad(point)[1], gradient)
+        assert_close(form.minimizer(), theta, 1e-9)
+
+
 def test_a_later_format_is_refused():
     state = RidgeObjective([[1]], [1], 0).__getstate__() | {"format": 2}
     with pytest.raises(ValueError, match=r"format 2.*upgrade"):

@@ -146,11 +146,6 @@ def check_held_out(case):
             assert error <= 1e-6, f"the held-out error is off by {error:.1e} at alpha {alpha:g}"
 
 
-def has_offsets(case):
-    exact = reference(case)
-    return exact.offset > 3 and exact.offset * exact.condition(np.min(case.alpha)) > 300
-
-
 def has_a_lone_row(case):
     return case.folds is None and reference(case).leverages(np.min(case.alpha)).max() > 1 - 1e-6
 
@@ -164,11 +159,10 @@ def is_ill_conditioned(case):
 
 
 def examples():
-    k, x = np.arange(100.0), np.linspace(0, 1, 200)
+    x = np.linspace(0, 1, 200)
     y = np.sin(3 * x) + 1e-8 * np.random.default_rng(0).normal(size=200)
     X = np.array([[1, 0], [2, 0], [3, 0], [4, 0], [5, 250_000]])
     return {
-        "timestamp": Case(1.7e15 + 10 * k[:, None], k, 0.01, fit_intercept=True),
         "lone row": Case(X, np.array([1.0, 3, 2, 6, 4]), [0, 0.2], fit_intercept=True),
         "polynomial": Case(x[:, None] ** np.arange(1, 13), y, fit_intercept=True),
     }
@@ -178,12 +172,6 @@ def examples():
 # rounding. A check of a case belongs to the first row that it matches.
 Fault = namedtuple("Fault", "reason checks applies example raises", defaults=[AssertionError])
 KNOWN_FAULTS = [
-    Fault(
-        "compression loses digits beside offsets",
-        [check_compressed, check_batches],
-        has_offsets,
-        "timestamp",
-    ),
     Fault(
         "leave-one-out refuses a row that alone determines a parameter",
         [check_held_out],

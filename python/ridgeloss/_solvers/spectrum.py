@@ -71,7 +71,7 @@ def _of_one_fit(rows: CompressedRows, y: Floats, which: Array, grid: Grid) -> Sp
     It fits the identity under the least alpha. The fitted values are that alpha's hat matrix, whose
     eigenvalues lie between 0 and 1 however ill-conditioned the Hessian is.
     """
-    alphas, (ones, weight), root = grid.alphas[which], rows.compression, np.sqrt(grid.weight)
+    alphas, (ones, weight, _), root = grid.alphas[which], rows.compression, np.sqrt(grid.weight)
     identity = CompressedRows(rows.X, root * np.eye(len(y)), rows.compression, NO_LABELS)
     fits = grid.fit(identity, weight, float(alphas[0]))
     A = np.column_stack([rows.X, ones]) if grid.fit_intercept else rows.X

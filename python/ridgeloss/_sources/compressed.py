@@ -40,14 +40,16 @@ class CompressedRows(LocalRows):
             X, y, ones = (root * a for a in (self.X, self.y, self.compression.intercept_column))
         if not all(np.isfinite(a).all() for a in (X, y, ones)):
             raise OverflowError("the objective times its factor is beyond the range of float64")
-        return CompressedRows(X, y, Compression(ones, after), self.labels)
+        if (centring := self.compression.centring) is not None:
+            centring = (centring.reshape(3, -1) * [[1], [1], [root]]).ravel()
+        return CompressedRows(X, y, Compression(ones, after, centring), self.labels)
 
 
 def compress(parts: Sequence[LocalRows], labels: Labels) -> CompressedRows:
     """Compress the rows of all parts together. They may weigh nothing."""
-    factor, total_weight = _core.compress(list(parts))
+    factor, total_weight, centring = _core.compress(list(parts))
     first = parts[0]
     X, y = factor[:, 1 : 1 + first.shape[1]], factor[:, 1 + first.shape[1] :]
     if len(first.y_shape) == 1:
         y = y[:, 0]
-    return CompressedRows(X, y, Compression(factor[:, 0], total_weight), labels)
+    return CompressedRows(X, y, Compression(factor[:, 0], total_weight, centring), labels)

@@ -149,11 +149,11 @@ Numbers DualSpace::weights_apart(const double* rotated_step, const double* unfit
     Numbers steps(padded(apart_.size())), on_pivots(padded(rank));
     // Heavy: F^-1 R'(Q'a).
     for (size_t i = free_rank_; i < rank; ++i) on_pivots[i] = rotated_step[pivots_[i]];
-    add_dots(of_heavy, rank, {on_pivots.data(), 0, 1}, {&steps[free_count_], 0, 1});
+    add_dots(of_heavy, rank, {on_pivots.data(), 0, 1}, {steps.data() + free_count_, 0, 1});
     for (size_t c = free_count_; c < r.count; ++c) steps[c] /= problem.penalty_factors()[apart_[c]];
     // Free: the shortest solution, R'(R R')^-1, of what the heavy ones leave on the free pivots.
     on_pivots.assign(on_pivots.size(), 0);
-    add_product(of_heavy, free_rank_, {&steps[free_count_], 0, 1}, {on_pivots.data(), 0, 1});
+    add_product(of_heavy, free_rank_, {steps.data() + free_count_, 0, 1}, {on_pivots.data(), 0, 1});
     for (size_t i = 0; i < free_rank_; ++i) on_pivots[i] = unfitted[i] - on_pivots[i];
     free_factor_->solve({on_pivots.data(), 0, 1}, nullptr, problem.worker);
     add_dots(select(r, {0, free_count_}), free_rank_, {on_pivots.data(), 0, 1},
