@@ -13,28 +13,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "support/numbers.hpp"
+#include "support/panel.hpp"
 
 namespace ridgeloss::detail {
 namespace {
-
-using std::size_t;
-
-inline void add_compensated(double& value, double& low, double change) {
-    const double term = change + low, sum = value + term;
-    low = term - (sum - value);
-    value = sum;
-}
-
-struct Rotation {
-    double cosine, sine, tau;
-
-    void apply(double& kept, double& low, double& arriving) const {
-        const double old = kept;
-        add_compensated(kept, low, sine * (arriving - tau * old));
-        arriving = cosine * arriving - sine * old;
-    }
-};
 
 /// The rotation that moves all of `arriving` into `kept`, which it updates.
 inline Rotation eliminate(double& kept, double& low, double arriving) {
@@ -47,76 +29,33 @@ inline Rotation eliminate(double& kept, double& low, double arriving) {
     return {a / norm, b / norm, tau};
 }
 
-template <bool HasLows>
-class Sweep {
-public:
-    Sweep(const Upper& factor, const double* row, double* scratch)
-        : factor_(factor), row_(row), rotations_(scratch) {}
-
-    void run() {
-        // A column's rotations wait for each other. This many columns fill that time.
-        constexpr size_t width = 4;
-        size_t j = 0;
-        for (; j < factor_.order % width; ++j) triangle_columns<1>(j);  // the shortest ones
-        for (; j < factor_.order; j += width) triangle_columns<width>(j);
-        for (; j < factor_.order + factor_.targets; ++j) {
-            double residual[1];
-            catch_up(j, factor_.order, residual);
-            eliminate(factor_.column(j)[factor_.order], low(factor_.order, j), residual[0]);
-        }
-    }
-
-private:
-    double& low(size_t i, size_t j) {
-        return HasLows ? factor_.lows[j * factor_.stride + i] : (discarded_ = 0);
-    }
-
-    /// Columns of the triangle, from `first` on.
-    template <size_t Width>
-    void triangle_columns(size_t first) {
-        double x[Width];
-        catch_up(first, first, x);
-        for (size_t c = 0, j = first; c < Width; ++c, ++j) {
-            const Rotation rotation = eliminate(factor_.column(j)[j], low(j, j), x[c]);
-            double* stored = rotations_ + 3 * j;
-            stored[0] = rotation.cosine, stored[1] = rotation.sine, stored[2] = rotation.tau;
-            for (size_t d = c + 1; d < Width; ++d)
-                rotation.apply(factor_.column(first + d)[j], low(j, first + d), x[d]);
-        }
-    }
-
-    /// Applies `count` rotations to the columns from `first` on. `x` gets what is left of the row.
-    template <size_t Width>
-    void catch_up(size_t first, size_t count, double (&x)[Width]) const {
-        std::copy_n(row_ + first, Width, x);
-        const size_t stride = factor_.stride;
-        double *const columns = factor_.column(first), *const lows =
-                                                           HasLows ? factor_.lows + first * stride
-                                                                   : nullptr;
-        for (size_t i = 0; i < count; ++i) {
-            const Rotation rotation{rotations_[3 * i], rotations_[3 * i + 1],
-                                    rotations_[3 * i + 2]};
-            double kept[Width],
-                low[Width] = {};  // all loads come before all stores, so that they can be vectors
-            for (size_t c = 0; c < Width; ++c) kept[c] = columns[c * stride + i];
-            for (size_t c = 0; HasLows && c < Width; ++c) low[c] = lows[c * stride + i];
-            for (size_t c = 0; c < Width; ++c) rotation.apply(kept[c], low[c], x[c]);
-            for (size_t c = 0; c < Width; ++c) columns[c * stride + i] = kept[c];
-            for (size_t c = 0; HasLows && c < Width; ++c) lows[c * stride + i] = low[c];
-        }
-    }
-
-    Upper factor_;
-    const double* row_;
-    double* rotations_;
-    double discarded_ = 0;
-};
-
 }  // namespace
 
 void rotate_in(const Upper& factor, const double* row, double* scratch) {
-    factor.lows ? Sweep<true>(factor, row, scratch).run()
-                : Sweep<false>(factor, row, scratch).run();
+    const Kernels& kernel = kernels();
+    double discarded = 0;
+    const auto low = [&](size_t i, size_t j) -> double& {
+        return factor.lows ? factor.lows[j * factor.stride + i] : (discarded = 0);
+    };
+    for_pieces({0, factor.order + factor.targets}, kernel.lanes, [&](Range cols) {
+        double x[max_lanes] = {};
+        std::copy_n(row + cols.begin, cols.size(), x);
+        const size_t done = std::min(cols.begin, factor.order / kernel.lanes * kernel.lanes);
+        kernel.rotate_columns({factor.column(cols.begin), factor.stride, cols.size()},
+                              factor.lows ? &low(0, cols.begin) : nullptr, done, scratch, x);
+
+        for (size_t i = done; i < std::min(cols.end, factor.order); ++i) {
+            double* stored = scratch + 3 * i;
+            const Rotation by = i < cols.begin
+                                    ? Rotation{stored[0], stored[1], stored[2]}
+                                    : eliminate(factor.column(i)[i], low(i, i), x[i - cols.begin]);
+            stored[0] = by.cosine, stored[1] = by.sine, stored[2] = by.tau;
+            for (size_t j = std::max(i + 1, cols.begin); j < cols.end; ++j)
+                rotate(by, factor.column(j)[i], low(i, j), x[j - cols.begin]);
+        }
+        for (size_t j = std::max(factor.order, cols.begin); j < cols.end; ++j)
+            eliminate(factor.column(j)[factor.order], low(factor.order, j), x[j - cols.begin]);
+    });
 }
 
 void scale_squares(const Upper& factor, double by) {

@@ -3,6 +3,7 @@
 #include "kernels/kernels.hpp"
 
 #include "kernels/dense.hpp"
+#include "kernels/givens.hpp"
 #include "kernels/gram.hpp"
 #include "kernels/penalty.hpp"
 #include "kernels/residuals.hpp"
@@ -43,6 +44,7 @@ constexpr Kernels RIDGELOSS_KERNELS = [] {
     table.pack_column = pack_column;
     table.rank_update = rank_update;
     table.symmetric_product = symmetric_product;
+    table.rotate_columns = rotate_columns;
     table.sum_of_weights = sum_of_weights;
     table.sum_of_squares = sum_of_squares;
     table.largest = largest;

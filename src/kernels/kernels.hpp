@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "kernels/doubled.hpp"
+#include "kernels/rotation.hpp"
 #include "ridgeloss/views.hpp"
 
 namespace ridgeloss::detail {
@@ -217,6 +218,12 @@ struct Kernels {
     /// Of a symmetric matrix, `lower` is some columns from the first one's diagonal down, `rows`
     /// numbers. Adds to `out` the product with x of these, and of their mirror image.
     void (*symmetric_product)(const ConstPanel& lower, size_t rows, const double* x, double* out);
+
+    /// Rotates a row `x` against the first `rows` of some columns: a multiple of `lanes`, and at
+    /// most `lanes`. `lows` is laid out as the columns are, or is null. A rotation is three
+    /// numbers.
+    void (*rotate_columns)(const Panel& columns, double* lows, size_t rows, const double* rotations,
+                           double* x);
 
     /// NaN if a weight is negative.
     double (*sum_of_weights)(const double* weights, size_t size);
