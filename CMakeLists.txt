@@ -35,6 +35,7 @@ add_library(
   src/factor/centred_factor.cpp
   src/factor/centred_gram.cpp
   src/factor/cholesky.cpp
+  src/factor/combinations.cpp
   src/factor/factor.cpp
   src/factor/givens.cpp
   src/factor/gram.cpp
@@ -44,6 +45,7 @@ add_library(
   src/factor/moments.cpp
   src/factor/pencil.cpp
   src/factor/pivoted_qr.cpp
+  src/factor/reduction.cpp
   src/factor/reflections.cpp
   src/factor/sparse_gram.cpp
   src/factor/triangle.cpp
@@ -63,6 +65,7 @@ add_library(
   src/readers/table.cpp
   src/solve/conjugate_gradients.cpp
   src/solve/direct.cpp
+  src/solve/dual/dependences.cpp
   src/solve/dual/equations.cpp
   src/solve/dual/factors.cpp
   src/solve/dual/iteration.cpp
@@ -70,14 +73,16 @@ add_library(
   src/solve/dual/space.cpp
   src/solve/equations.cpp
   src/solve/passes.cpp
+  src/solve/path.cpp
   src/solve/primal/basis.cpp
   src/solve/primal/coefficients.cpp
   src/solve/primal/equations.cpp
   src/solve/primal/factors.cpp
   src/solve/primal/iteration.cpp
   src/solve/problem.cpp
-  src/solve/refine.cpp
+  src/solve/refinement.cpp
   src/solve/regularised.cpp
+  src/solve/schedule.cpp
   src/solve/strategy.cpp
   src/stream/solve.cpp
   src/support/buffer.cpp

@@ -1,6 +1,7 @@
 // The Gram matrix of centred columns, from that of shifted ones. With t the shifted columns' sums,
 //
 //     A'A = (X - c)' S (X - c) - t t' / W.
+#include "factor/combinations.hpp"
 #include "factor/gram.hpp"
 
 namespace ridgeloss::detail {
@@ -48,7 +49,7 @@ std::optional<CentredGram> centred_gram(const Rows& rows, bool centres, Summatio
             std::move(moments), std::move(gram), {}, summation_error(how, rows.size())};
     };
     auto centred = sum_about_the_means(std::move(sampled.shifts), sum);
-    if (!centred) return centred;
+    if (!centred || !confirm_zeros(rows, centred->moments, worker)) return std::nullopt;
     centred->units = std::move(units);
     centred->epsilon *= centred->moments.shrinkage;
     // Sparse entries are rounded to doubles before they are shifted.

@@ -71,6 +71,7 @@ Condition FactorView::condition(const double* clearances, Panel scratch) const {
 
 std::optional<double> equilibrate_column(const double* values, size_t j, Panel lower) {
     const double length = norm(values, j + 1);
+    // No rank rule lets so small a pivot through, and its inverse could overflow in a solve.
     if (!std::isfinite(length) || std::abs(values[j]) < roundoff * roundoff * length)
         return std::nullopt;
     for (size_t i = 0; i <= j; ++i) column(lower, i)[j] = length > 0 ? values[i] / length : i == j;
@@ -78,41 +79,35 @@ std::optional<double> equilibrate_column(const double* values, size_t j, Panel l
     return length > 0 ? 1 / length : 0;
 }
 
-bool Factor::equilibrate(const Triangle& gram, const Numbers& scales, const Numbers& roots,
-                         Worker& worker) {
+std::optional<Factor> Factor::equilibrated(const Triangle& gram, const Numbers& scales,
+                                           const Numbers& roots, Worker& worker) {
     const size_t order = scales.size();
-    Numbers multipliers(order);
+    Numbers inverse_scales(order), multipliers(order);
     for (size_t j = 0; j < order; ++j) {
         const double scale =
             std::hypot(scales[j] * std::sqrt(std::max(gram.at(j, j), 0.0)), roots[j]);
-        if (!std::isfinite(scale)) return false;
-        inverse_scales_[j] = scales[j] > 0 && scale > 0 ? 1 / scale : 0;
-        multipliers[j] = scales[j] * inverse_scales_[j];
+        if (!std::isfinite(scale)) return std::nullopt;
+        inverse_scales[j] = scales[j] > 0 && scale > 0 ? 1 / scale : 0;
+        multipliers[j] = scales[j] * inverse_scales[j];
     }
-    share_columns(order, order, worker, [&](Range cols) {
-        for (size_t j = cols.begin; j < cols.end; ++j) {
-            double* values = lower_.column(j) + j;
-            std::copy_n(gram.column(j) + j, order - j, values);
-            kernels().adjust(values, order - j, {0, nullptr, multipliers[j], &multipliers[j]});
-            *values = 1;
-        }
-    });
-    return true;
+    Triangle lower = gram.scaled(multipliers, worker);
+    for (size_t j = 0; j < order; ++j) lower.at(j, j) = 1;
+    return Factor(std::move(lower), std::move(inverse_scales));
 }
 
 std::optional<Factor> Factor::of_gram(const Triangle& gram, const Numbers& scales,
                                       const Numbers& roots, Worker& worker) {
-    Factor factor(scales.size(), worker);
-    if (!factor.equilibrate(gram, scales, roots, worker) || !cholesky(factor.lower_, worker))
-        return std::nullopt;
+    std::optional<Factor> factor = equilibrated(gram, scales, roots, worker);
+    if (factor && !cholesky(factor->lower_, worker)) factor.reset();
     return factor;
 }
 
 std::optional<Factor> Factor::of_semidefinite(const Triangle& gram, const Numbers& scales,
                                               double epsilon, Skipped& skipped, Worker& worker) {
     const size_t order = scales.size();
-    Factor factor(order, worker);
-    if (!factor.equilibrate(gram, scales, Numbers(order), worker)) return std::nullopt;
+    std::optional<Factor> made = equilibrated(gram, scales, Numbers(order), worker);
+    if (!made) return made;
+    Factor& factor = *made;
     // A dependent column's pivot is up to the backward error times the condition k^2, and the
     // others' are at least 1 / k^2. The two meet at the root of that error.
     auto unknowns =
@@ -125,11 +120,11 @@ std::optional<Factor> Factor::of_semidefinite(const Triangle& gram, const Number
         skipped.scales.push_back(1 / std::exchange(factor.inverse_scales_[j], 0));
         worker.progress(16 * j);
     }
-    return factor;
+    return made;
 }
 
 std::optional<Factor> Factor::of_qr(const HouseholderFactor& r, Worker& worker) {
-    Factor factor(r.order(), worker);
+    Factor factor({r.order(), r.order(), worker}, Numbers(r.order()));
     Numbers values(r.order());
     for (size_t j = 0; j < r.order(); ++j) {
         for (size_t i = 0; i <= j; ++i) values[i] = r.at(i, j);
@@ -139,6 +134,19 @@ std::optional<Factor> Factor::of_qr(const HouseholderFactor& r, Worker& worker) 
         worker.progress(16 * j);
     }
     return factor;
+}
+
+OwnedPanel Factor::null_vectors(const Skipped& skipped, Worker& worker) const {
+    OwnedPanel nulls(skipped.unknowns.size(), padded(order()));
+    copy(skipped.coordinates.panel(), order(), nulls.panel());
+    share_columns(skipped.unknowns.size(), order() * order() / 4, worker, [&](Range own) {
+        view().backward(select(nulls.panel(), own));
+        for (size_t d = own.begin; d < own.end; ++d) {
+            kernels().scale(nulls.column(d), order(), -1);
+            nulls.column(d)[skipped.unknowns[d]] = 1 / skipped.scales[d];
+        }
+    });
+    return nulls;
 }
 
 void Factor::solve(Panel x, double* energies, Worker& worker) const {

@@ -40,7 +40,8 @@ std::optional<double> equilibrate_column(const double* values, size_t j, Panel l
 class Factor {
 public:
     /// By Cholesky's method, of diag(scales) gram diag(scales) + diag(roots)^2, without the
-    /// unknowns whose scale is 0. Absent unless that is positive definite.
+    /// unknowns whose scale is 0. Absent unless the rest is positive definite. An unknown whose
+    /// diagonal is zero is left out too.
     static std::optional<Factor> of_gram(const Triangle& gram, const Numbers& scales,
                                          const Numbers& roots, Worker& worker);
     /// The unknowns that a semidefinite factorisation has left out.
@@ -60,16 +61,20 @@ public:
     [[nodiscard]] size_t order() const { return lower_.order(); }
     [[nodiscard]] FactorView view() const { return {lower_.panel(), inverse_scales_.data()}; }
 
+    /// A column for each, in which it has unit scale, and the unknowns before it cancel it.
+    [[nodiscard]] OwnedPanel null_vectors(const Skipped& skipped, Worker& worker) const;
+
     /// x <- H^-1 x. If given, `energies` gets sqrt(x' H^-1 x) for each column.
     void solve(Panel x, double* energies, Worker& worker) const;
     /// No clearances stand for zeros.
     [[nodiscard]] Condition condition(const Numbers& clearances = {}) const;
 
 private:
-    Factor(size_t order, Worker& worker) : lower_(order, order, worker), inverse_scales_(order) {}
-    /// Writes D^-1 H D^-1, which is not yet factored.
-    bool equilibrate(const Triangle& gram, const Numbers& scales, const Numbers& roots,
-                     Worker& worker);
+    Factor(Triangle lower, Numbers inverse_scales)
+        : lower_(std::move(lower)), inverse_scales_(std::move(inverse_scales)) {}
+    /// With D^-1 H D^-1 in place of L.
+    static std::optional<Factor> equilibrated(const Triangle& gram, const Numbers& scales,
+                                              const Numbers& roots, Worker& worker);
 
     Triangle lower_;
     Numbers inverse_scales_;

@@ -7,58 +7,17 @@
 // The last entry cancels where y is fitted closely, and a pivot where a column is dependent. One
 // pass over the data then measures those residuals themselves.
 #include "factor/centred_factor.hpp"
+#include "factor/combinations.hpp"
 #include "factor/factor.hpp"
 #include "factor/gram.hpp"
 #include "factor/products.hpp"
 #include "factor/triangular.hpp"
-#include "pass/pass.hpp"
 
 namespace ridgeloss::detail {
 namespace {
 
 /// Of w, and of a loss. The estimates of both are about twice too high.
 constexpr double tolerance = 1e-12;
-
-/// Combinations of the centred columns, each less a target or nothing.
-struct Combinations {
-    OwnedPanel w;
-    Indices targets{};
-};
-
-/// In doubled precision.
-Numbers residual_norms(const Rows& rows, const Moments& moments, const Combinations& combinations,
-                       Worker& worker) {
-    const size_t m = rows.features();
-    const ConstPanel w = combinations.w.panel();
-    const bool has_y = !combinations.targets.empty();
-    OwnedPanel intercepts(1, w.count, Precision::doubled);
-    for (size_t c = 0; c < w.count; ++c) {
-        Doubled intercept = has_y ? moments.mean(m + combinations.targets[c]) : Doubled{};
-        for (size_t j = 0; j < m; ++j) intercept += moments.mean(j) * Doubled{-column(w, c)[j], 0};
-        add_at(intercepts.panel(), 0, c, intercept);
-    }
-    Numbers norms(w.count);
-    for (size_t part = 0; part < rows.part_count(); ++part) {
-        const Data& data = rows.part(part);
-        const Dense y = data.y.value_or(Dense{});
-        for_pieces({0, shape_of(data.x).rows > 0 ? w.count : 0}, pass_models(data.x, w.count),
-                   [&](Range models) {
-                       Pass pass{data,
-                                 as_dense(select(w, models), m),
-                                 has_y ? &y : nullptr,
-                                 as_const(from(intercepts.panel(), models.begin)),
-                                 /*weight_scale=*/1,
-                                 /*wants_gradient=*/false,
-                                 Precision::doubled};
-                       if (has_y) pass.targets = &combinations.targets[models.begin];
-                       const Sums sums = sum_all(pass, data.x, worker);
-                       for (size_t c = 0; c < models.size(); ++c)
-                           norms[models.begin + c] += rounded(sums.models.data()[c].squares);
-                   });
-    }
-    for (double& value : norms) value = std::sqrt(value);
-    return norms;
-}
 
 class GramFactor {
 public:
@@ -90,9 +49,7 @@ private:
     bool factor() {
         Numbers scales(m_);
         for (size_t j = 0; j < rows_.columns(); ++j) {
-            const bool is_plainly_constant =
-                moments_.norms[j] == 0 && (j < m_ || !moments_.is_zero(j));
-            if (is_plainly_constant) continue;
+            if (moments_.norms[j] == 0) continue;
             if (!is_safe(moments_.norms[j]) || moments_.noise(j).is_constant()) return false;
             if (j < m_) scales[j] = 1 / gram_.units[j];
         }
@@ -108,30 +65,16 @@ private:
         return rows_.is_sparse() || 5 * count <= m_;
     }
 
-    /// Also that the columns without squares are zeros, and have not underflowed.
-    bool confirm_dependences() const {
+    [[nodiscard]] bool confirm_dependences() const {
         const size_t count = skipped_.unknowns.size();
-        bool has_zeros = false;
-        for (size_t j = 0; j < m_; ++j) has_zeros |= moments_.is_zero(j);
-        if (count + has_zeros == 0) return true;
-        if (!can_afford(count + has_zeros)) return false;
-
-        Combinations nulls{{count + has_zeros, padded(m_)}};
-        copy(skipped_.coordinates.panel(), m_, nulls.w.panel());
-        share_columns(count, m_ * m_ / 4, worker_,
-                      [&](Range own) { factor_->view().backward(select(nulls.w.panel(), own)); });
-        for (size_t d = 0; d < count; ++d)
-            nulls.w.column(d)[skipped_.unknowns[d]] = -1 / skipped_.scales[d];
-        for (size_t j = 0; j < m_; ++j) {
-            // Large enough to give the least subnormal number a square, and no two alike.
-            if (moments_.is_zero(j))
-                nulls.w.column(count)[j] = 0x1p600 * std::sqrt(static_cast<double>(j + 2));
-        }
-        const Numbers norms = residual_norms(rows_, moments_, nulls, worker_);
+        if (count == 0) return true;
+        if (!can_afford(count)) return false;
+        Combinations nulls{factor_->null_vectors(skipped_, worker_)};
+        const Numbers norms = residual_norms(rows_, moments_, nulls, Precision::doubled, worker_);
         for (size_t d = 0; d < count; ++d) {
             if (!moments_.is_dependent(nulls.w.column(d), m_, norms[d])) return false;
         }
-        return !has_zeros || norms[count] == 0;
+        return true;
     }
 
     bool write_targets(Panel out) const {
@@ -167,8 +110,9 @@ private:
         }
         if (close.empty()) return true;
         if (!can_afford(close.size())) return false;
-        const Numbers norms = residual_norms(
-            rows_, moments_, {gather(as_const(z.panel()), m_, close), close}, worker_);
+        const Numbers norms =
+            residual_norms(rows_, moments_, {gather(as_const(z.panel()), m_, close), close},
+                           Precision::doubled, worker_);
         for (size_t c = 0; c < close.size(); ++c) column(out, close[c])[m_] = norms[c];
         return true;
     }

@@ -1,4 +1,5 @@
 // The moments alone, for the routes whose factor does not give them.
+#include "factor/combinations.hpp"
 #include "factor/moments.hpp"
 #include "factor/products.hpp"
 
@@ -128,6 +129,7 @@ std::optional<Moments> measure_columns(const Rows& rows, bool centres, Worker& w
     for (size_t j = 0; j < rows.columns(); ++j) {
         if (!moments.is_in_range(j)) return std::nullopt;
     }
+    if (!confirm_zeros(rows, moments, worker)) return std::nullopt;
     return moments;
 }
 

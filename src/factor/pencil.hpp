@@ -1,18 +1,18 @@
-// The matrices H = G + penalty S'S of one problem, for any penalty. G is held as a Gram matrix, and
-// H factored by Cholesky's method; or as R'R, and H factored by a QR of R stacked on sqrt(penalty)
-// S.
+// The matrices H = G + penalty P of one problem, for any penalty. G is held as a Gram matrix, and H
+// factored by Cholesky's method; or as R'R, and H factored by a QR of R stacked on the root of
+// penalty P.
 #pragma once
 
 #include <variant>
 
-#include "factor/factor.hpp"
+#include "factor/reduction.hpp"
 
 namespace ridgeloss::detail {
 
-/// S: a diagonal, unless dependent columns couple the penalties of the basis.
-struct PenaltyRoot {
-    Numbers diagonal;
-    OwnedPanel coupled{};  ///< if it has columns, these are S
+/// P = diag(roots) coupling diag(roots).
+struct PenaltyMatrix {
+    Numbers roots;
+    std::optional<Triangle> coupling{};  ///< the identity, unless there are dependent columns
 };
 
 class Pencil {
@@ -24,18 +24,37 @@ public:
         double epsilon;  ///< the error of an entry, relative to the diagonal
     };
 
-    Pencil(Gram gram, PenaltyRoot root) : data_(std::move(gram)), root_(std::move(root)) {}
-    Pencil(HouseholderFactor r, PenaltyRoot root) : data_(std::move(r)), root_(std::move(root)) {}
+    Pencil(Gram gram, PenaltyMatrix penalty)
+        : data_(std::move(gram)), penalty_(std::move(penalty)) {}
+    Pencil(HouseholderFactor r, PenaltyMatrix penalty)
+        : data_(std::move(r)), penalty_(std::move(penalty)) {}
 
-    [[nodiscard]] size_t order() const { return root_.diagonal.size(); }
+    [[nodiscard]] size_t order() const { return penalty_.roots.size(); }
+    [[nodiscard]] const Numbers& roots() const { return penalty_.roots; }
+    /// Null if G is held as R'R.
+    [[nodiscard]] const Gram* gram() const { return std::get_if<Gram>(&data_); }
+    [[nodiscard]] Gram* gram() { return std::get_if<Gram>(&data_); }
+
     /// Absent if H is singular, as far as this form can tell.
     [[nodiscard]] std::optional<Factor> factor(double penalty, Worker& worker) const;
     /// Of the corrections by such a factor.
     [[nodiscard]] double contraction(double amplification) const;
 
+    /// The least and the largest of G_jj / P_jj. Absent unless both are at hand and P is a regular
+    /// diagonal.
+    [[nodiscard]] std::optional<std::pair<double, double>> diagonal_range() const;
+    /// In the plain form, where there is such a range.
+    [[nodiscard]] Reduction reduce(Worker& worker) const;
+    /// In the relative form, from the factor at this penalty.
+    [[nodiscard]] std::optional<Reduction> reduce(Factor factor, double penalty,
+                                                  Worker& worker) const;
+
 private:
+    /// S, a lower triangle with S S' = P.
+    [[nodiscard]] std::optional<Triangle> penalty_root(Worker& worker) const;
+
     std::variant<Gram, HouseholderFactor> data_;
-    PenaltyRoot root_;
+    PenaltyMatrix penalty_;
 };
 
 }  // namespace ridgeloss::detail

@@ -1,5 +1,7 @@
 #include "factor/triangle.hpp"
 
+#include "factor/products.hpp"
+
 namespace ridgeloss::detail {
 
 Triangle::Triangle(size_t order, size_t rows, Worker& worker)
@@ -19,10 +21,30 @@ void Triangle::merge(const Triangle& other, Worker& /*worker*/) {
         kernels().add(column(j) + j, rows_ - j, other.column(j) + j);
 }
 
-Triangle Triangle::leading(size_t order, Worker& worker) const {
-    Triangle part(order, order, worker);
-    for (size_t j = 0; j < order; ++j) std::copy_n(column(j) + j, order - j, part.column(j) + j);
-    return part;
+Triangle Triangle::permuted(const Indices& which, Worker& worker) const {
+    const size_t order = which.size();
+    Triangle copy(order, order, worker);
+    share_columns(order, 4 * order, worker, [&](Range cols) {
+        for_pieces({cols.begin, order}, 64, [&](Range rows) {
+            for (size_t j = cols.begin; j < cols.end; ++j) {
+                for (size_t i = std::max(j, rows.begin); i < rows.end; ++i)
+                    copy.at(i, j) = at(std::max(which[i], which[j]), std::min(which[i], which[j]));
+            }
+        });
+    });
+    return copy;
+}
+
+Triangle Triangle::scaled(const Numbers& factors, Worker& worker) const {
+    const size_t order = factors.size();
+    Triangle copy(order, order, worker);
+    share_columns(order, order, worker, [&](Range cols) {
+        for (size_t j = cols.begin; j < cols.end; ++j) {
+            std::copy_n(column(j) + j, order - j, copy.column(j) + j);
+            kernels().adjust(copy.column(j) + j, order - j, {0, nullptr, factors[j], &factors[j]});
+        }
+    });
+    return copy;
 }
 
 Packed make_packed(Buffer& buffer, size_t depth, size_t width, bool is_single) {

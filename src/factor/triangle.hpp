@@ -29,8 +29,10 @@ public:
 
     void merge(const Triangle& other, Worker& worker);
 
-    /// Of the first `order` columns, without the rows below them.
-    [[nodiscard]] Triangle leading(size_t order, Worker& worker) const;
+    /// A copy with these rows and columns, in this order.
+    [[nodiscard]] Triangle permuted(const Indices& which, Worker& worker) const;
+    /// A copy of the first rows and columns, each times its factor.
+    [[nodiscard]] Triangle scaled(const Numbers& factors, Worker& worker) const;
 
 private:
     size_t order_;

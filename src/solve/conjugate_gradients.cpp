@@ -4,14 +4,17 @@
 
 namespace ridgeloss::detail {
 
-ConjugateGradients::ConjugateGradients(size_t size, size_t budget, Worker& worker)
-    : inverse_penalties_(size), budget_(budget), worker_(worker) {
-    accuracy.tolerance = iterative_tolerance;
-}
-
-void ConjugateGradients::solve(Panel columns, Request request, Worker& /*worker*/) const {
-    for (size_t c = 0; c < columns.count; ++c)
-        request.energies[c] = solve_one(column(columns, c), request.enough[c]);
+void IterativeInverse::solve(Panel columns, Request request, Worker& /*worker*/) const {
+    std::unique_ptr<ConjugateGradients> iteration;
+    for (size_t c = columns.count; c-- > 0;) {  // from the largest penalty down
+        const double penalty = request.penalties[c];
+        request.energies[c] = NAN;
+        if (penalty <= largest_failed_) continue;
+        if (!iteration || penalty != request.penalties[c + 1]) iteration = prepare(penalty);
+        if (iteration)
+            request.energies[c] = iteration->solve(column(columns, c), request.enough[c]);
+        if (std::isnan(request.energies[c])) largest_failed_ = penalty;
+    }
 }
 
 double ConjugateGradients::iterate(double* b, double enough) const {

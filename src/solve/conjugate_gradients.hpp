@@ -10,15 +10,22 @@
 
 namespace ridgeloss::detail {
 
-class ConjugateGradients : public Inverse {
+/// For one penalty.
+class ConjugateGradients {
 public:
-    void solve(Panel columns, Request request, Worker& worker) const override;
+    ConjugateGradients(const ConjugateGradients&) = delete;
+    ConjugateGradients& operator=(const ConjugateGradients&) = delete;
+    virtual ~ConjugateGradients() = default;
+
+    /// Replaces b by x. Returns a bound on x's energy norm, or NaN if it gave up.
+    virtual double solve(double* b, double enough) const = 0;
 
 protected:
     /// It gives up after `budget` iterations.
-    ConjugateGradients(size_t size, size_t budget, Worker& worker);
+    ConjugateGradients(size_t size, size_t budget, Worker& worker)
+        : inverse_penalties_(size), budget_(budget), worker_(worker) {}
 
-    /// Replaces b by x. Returns a bound on x's energy norm, or NaN if it gave up.
+    /// As `solve`, for the H of `multiply`.
     double iterate(double* b, double enough) const;
 
     Numbers inverse_penalties_;  // P^-1
@@ -27,10 +34,21 @@ private:
     // Their vectors have room for one more number, which is zero, and for whole Vecs.
     virtual void multiply(const double* v, double* product) const = 0;
     virtual void precondition(double* v) const = 0;
-    virtual double solve_one(double* b, double enough) const { return iterate(b, enough); }
 
     size_t budget_;
     Worker& worker_;
+};
+
+/// Sets the iteration up for a penalty only while it solves for it.
+class IterativeInverse : public Inverse {
+public:
+    void solve(Panel columns, Request request, Worker& worker) const override;
+
+private:
+    [[nodiscard]] virtual std::unique_ptr<ConjugateGradients> prepare(double penalty) const = 0;
+
+    /// A smaller penalty is harder still, so the budget is not spent on it again.
+    mutable double largest_failed_ = -1;
 };
 
 }  // namespace ridgeloss::detail

@@ -21,12 +21,16 @@ namespace ridgeloss::detail {
 constexpr double direct_tolerance = 1e-13;
 /// For the promised 10. Iteration has a proven bound, and needs little to spare.
 constexpr double iterative_tolerance = 5e-11;
+/// For a measured error, and for estimates of rounding that are well on the high side.
+constexpr double rounding_tolerance = 2 * direct_tolerance;
 
 /// What is known of the corrections by one approximate inverse.
 struct Accuracy {
     double contraction = 1;    ///< the share of the energy norm that a correction may leave
     double amplification = 1;  ///< the error in the weights of unit-norm columns, per energy norm
     double tolerance = direct_tolerance;
+    /// The error in those weights, per error in the rows' residuals. Infinite if it is not known.
+    double sensitivity = HUGE_VAL;
 };
 
 class Convergence {
@@ -46,6 +50,7 @@ public:
         ++rounds_;
     }
 
+    void require_rounds(int count) { least_rounds_ = count; }
     [[nodiscard]] int rounds() const { return rounds_; }
     /// Whether the answer just measured is better than all before it.
     [[nodiscard]] bool is_best() const { return is_best_; }
@@ -61,13 +66,14 @@ public:
             accuracy.amplification * energy_ * std::max(seen, accuracy.contraction);
         const bool has_stalled = !(energy_ < (goal.is_patient ? hopeless : slow) * before_last_) ||
                                  rounds_ > most_rounds;
+        if (rounds_ < least_rounds_ && !has_stalled) return State::open;
         if (error <= (has_stalled ? goal.required : goal.wanted)) return State::converged;
         return has_stalled ? State::stalled : State::open;
     }
 
 private:
     double energy_ = HUGE_VAL, last_ = HUGE_VAL, before_last_ = HUGE_VAL, best_ = HUGE_VAL;
-    int rounds_ = 0;
+    int rounds_ = 0, least_rounds_ = 0;
     bool is_best_ = false;
 };
 

@@ -1,4 +1,5 @@
-// What the routes that factor H share: a factor serves if it contracts, and hides no dependence.
+// What the routes that factor H share. A few penalties get a factor each, and more share a
+// reduction. Either serves if it contracts, and hides no dependence.
 #pragma once
 
 #include "factor/pencil.hpp"
@@ -12,19 +13,25 @@ constexpr double most_contraction = 0.05;
 
 class DirectRoute : public Route {
 public:
-    DirectRoute(const char* name, Pencil pencil, bool is_last = false)
-        : Route({name, pencil.order() * pencil.order(), is_last}), pencil_(std::move(pencil)) {}
+    DirectRoute(const char* name, Worker& worker, Pencil pencil, bool is_last = false)
+        : Route({name, pencil.order() * pencil.order(), is_last}),
+          pencil_(std::move(pencil)),
+          worker_(worker) {}
 
-    [[nodiscard]] std::unique_ptr<Inverse> invert(double penalty, Worker& worker) const override;
-    [[nodiscard]] bool inverts_in_parallel() const override { return true; }
+    [[nodiscard]] Inverted invert(const double* penalties, size_t count) const override;
+    /// From that of the unknowns to that of the weights.
+    [[nodiscard]] virtual Accuracy accuracy(const Accuracy& of_unknowns, double penalty) const = 0;
+
+protected:
+    Pencil pencil_;
 
 private:
     /// For each unknown, as in rank.hpp. None if the unknowns are known to be independent.
     [[nodiscard]] virtual Numbers clearances(double penalty) const = 0;
-    /// From that of the unknowns to that of the weights.
-    [[nodiscard]] virtual Accuracy accuracy(const Accuracy& of_unknowns, double penalty) const = 0;
 
-    Pencil pencil_;
+    [[nodiscard]] Inverted reduce_plainly(const double* penalties, size_t count) const;
+
+    Worker& worker_;
 };
 
 }  // namespace ridgeloss::detail

@@ -1,6 +1,35 @@
-#include "solve/route.hpp"
+#include "solve/equations.hpp"
+
+#include "factor/products.hpp"
 
 namespace ridgeloss::detail {
+namespace {
+
+/// Of the numbers term(0), ..., term(count - 1).
+template <class Term>
+double norm_of_terms(size_t count, Term term) {
+    double squares = 0, terms[inline_column];
+    for_pieces({0, count}, inline_column, [&](Range piece) {
+        for (size_t j = piece.begin; j < piece.end; ++j) terms[j - piece.begin] = term(j);
+        squares += kernels().sum_of_squares(terms, piece.size());
+    });
+    return std::sqrt(squares);
+}
+
+}  // namespace
+
+void combine_columns(Panel panel, size_t length, const Indices& which, const Indices& anchors,
+                     ConstPanel shares, Worker& worker) {
+    const OwnedPanel known = gather(as_const(high_parts(panel)), length, anchors);
+    share_columns(which.size(), length * (anchors.size() / 4 + 2), worker, [&](Range own) {
+        OwnedPanel sums(own.size(), padded(length));
+        add_product(known.panel(), length, select(shares, own), sums.panel());
+        for (size_t c = 0; c < own.size(); ++c) {
+            clear(select(panel, which[own.begin + c]));
+            std::copy_n(sums.column(c), length, column(panel, which[own.begin + c]));
+        }
+    });
+}
 
 Equations::Equations(const Problem& problem, const Moments& moments, const std::vector<Task>& tasks)
     : problem_(problem),
@@ -25,20 +54,47 @@ OwnedPanel Equations::answers(const Indices& which) const {
     return gather(theta_.panel(), problem_.m + 1, which);
 }
 
-double Equations::size(size_t task) const {
-    const double* w = theta_.column(task);
-    double squares = 0;
-    Buffer scratch;
-    for_pieces({0, problem_.m}, inline_column, [&](Range piece) {
-        double* terms = scratch.reserve(piece.size());
-        for (size_t j = piece.begin; j < piece.end; ++j)
-            terms[j - piece.begin] = moments_.norms[j] * (w[j] * unit_);
-        squares += kernels().sum_of_squares(terms, piece.size());
-    });
+void Equations::combine(const Indices& which, const Indices& anchors, ConstPanel shares) {
+    const size_t m = problem_.m;
+    combine_columns(theta_.panel(), m, which, anchors, shares, problem_.worker);
+    // The levels share an offset, and the shares add up to 1 only to within rounding.
+    const Doubled first = doubled_at(theta_.panel(), anchors[0], m);
+    for (size_t c = 0; c < which.size(); ++c) {
+        Doubled level = first;
+        for (size_t i = 1; i < anchors.size(); ++i)
+            level +=
+                column(shares, c)[i] * rounded(doubled_at(theta_.panel(), anchors[i], m) - first);
+        add_at(theta_.panel(), which[c], m, level);
+    }
+}
+
+double Equations::norm_of(const double* w) const {
+    return norm_of_terms(problem_.m, [&](size_t j) { return moments_.norms[j] * (w[j] * unit_); });
+}
+
+double Equations::magnitude(size_t task) const {
     // A constant target has only its rounding to go by.
     const size_t target = target_of(task);
-    return std::max({std::sqrt(squares), unit_ * moments_.norms[target],
+    return std::max({norm_of(theta_.column(task)), unit_ * moments_.norms[target],
                      unit_ * roundoff * moments_.offset(target)});
+}
+
+/// A residual is off by u times its uncentred terms, and by more where the sums of many have run
+/// on.
+double Equations::plain_residual_error(size_t task) const {
+    const double *w = theta_.column(task), root = std::sqrt(moments_.weight);
+    const double terms = norm_of_terms(problem_.m, [&](size_t j) {
+        return (moments_.norms[j] + root * std::abs(moments_.means[j])) * (w[j] * unit_);
+    });
+    const double growth = 2 + std::sqrt(static_cast<double>(problem_.m)) / 8;
+    const double error =
+        roundoff * growth * (terms + unit_ * moments_.uncentred_norm(target_of(task)));
+    return error == 0 ? 0 : error * accuracy_for(task).sensitivity;
+}
+
+double Equations::allowed_share(size_t task) const {
+    if (is_small()) return 0;
+    return rounding_tolerance / direct_tolerance * tasks_[task].accuracy.tolerance;
 }
 
 bool Equations::is_small() const {
@@ -51,14 +107,6 @@ Targets Equations::targets_of(const Indices& which) const {
     Targets targets{which, unit_};
     for (size_t& c : targets.columns) c = problem_.target(tasks_[c].model);
     return targets;
-}
-
-void Equations::check_for_underflow(ConstPanel back_projection) {
-    for (size_t j = 0; j < problem_.m; ++j) {
-        if (!moments_.is_zero(j)) continue;
-        for (size_t c = 0; c < back_projection.count; ++c)
-            has_underflowed_ |= column(back_projection, c)[j] != 0;
-    }
 }
 
 }  // namespace ridgeloss::detail

@@ -73,8 +73,10 @@ void Passes::collect(Sums sums, Range models, BackProjection& all) const {
     const Precision precision = precision_of(as_const(products));
     OwnedPanel negated(models.size(), 1, precision);
     all.ones.resize(models.end);
+    all.squares.resize(models.end);
     for (size_t c = 0; c < models.size(); ++c) {
         const Doubled total = all.ones[models.begin + c] = sums.models.data()[c].residuals;
+        all.squares[models.begin + c] = rounded(sums.models.data()[c].squares);
         *negated.column(c) = -rounded(total);
         if (products.low > 0) add_at(negated.panel(), c, 0, Doubled{rounded(total), 0} - total);
     }

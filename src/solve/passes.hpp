@@ -12,6 +12,7 @@ namespace ridgeloss::detail {
 struct BackProjection {
     OwnedPanel features;
     std::vector<Doubled> ones;
+    Numbers squares{};  ///< r'r, where the same pass has made r
 };
 
 /// What is subtracted from the predictions, and a power of two that multiplies the differences.

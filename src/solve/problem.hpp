@@ -34,6 +34,7 @@ public:
     Rows rows;
 
     [[nodiscard]] double penalty(size_t model) const { return penalties_[model]; }
+    [[nodiscard]] bool has_penalty() const { return kernels().largest(penalties_.data(), k) > 0; }
     [[nodiscard]] const Numbers& penalty_factors() const { return factors_; }
     [[nodiscard]] bool is_free(size_t feature) const { return factors_[feature] == 0; }
     /// sqrt(f), or 1 for a free column. Ties are broken by the shortest vector of weights times

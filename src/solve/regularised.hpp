@@ -10,7 +10,7 @@
 #pragma once
 
 #include "factor/tsqr.hpp"
-#include "solve/refine.hpp"
+#include "solve/schedule.hpp"
 
 namespace ridgeloss::detail {
 

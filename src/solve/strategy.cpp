@@ -1,14 +1,13 @@
 // Chooses the routes: the primal for tall data and the dual for wide, and in each the cheapest
 // first.
 //
-//     iteration  ->  Cholesky of a Gram matrix (sparse, in floats, in doubles)  ->  QR  ->
-//     regularised QR
+//     iteration  ->  Cholesky of a Gram matrix (sparse, in floats, in doubles)  ->  the same
+//     without its exact dependences  ->  QR  -> regularised QR
 //
 // A route takes the models that it can solve to their digits, and leaves the rest to the next.
 #include "solve/strategy.hpp"
 
 #include <cmath>
-#include <numeric>
 #include <set>
 #include <string>
 
@@ -19,7 +18,8 @@
 namespace ridgeloss::detail {
 namespace {
 
-/// Hardly a problem takes fewer for 10 digits. The most would reach a condition of about 1,500.
+/// Hardly a problem takes fewer for 10 digits. The most would reach a condition of A of about
+/// 1,500.
 constexpr size_t fewest_iterations = 40;
 constexpr double most_iterations = 20000;
 
@@ -34,8 +34,13 @@ struct Costs {
         const size_t n = std::max(problem.n, problem.m), m = std::min(problem.n, problem.m);
         dense_gram = dense_gram_cost(n, m);
         sparse_gram = sparse_gram_cost(n, m, numbers_in(problem.data.x));
-        cholesky = static_cast<double>(penalties.size()) * order * order * order / 50;
-        iteration = static_cast<double>(problem.k) * (6 * numbers + 30 * (order + terms) + 1e4);
+        // Many penalties share a reduction, and those of one target a few anchors.
+        constexpr size_t reduction = 8, anchors = 16;
+        const size_t solves =
+            problem.rows.targets() == 1 ? std::min(problem.k, anchors) : problem.k;
+        cholesky =
+            static_cast<double>(std::min(penalties.size(), reduction)) * order * order * order / 50;
+        iteration = static_cast<double>(solves) * (6 * numbers + 30 * (order + terms) + 1e4);
     }
 
     double dense_gram, sparse_gram, cholesky, iteration;
@@ -49,8 +54,7 @@ public:
           order_(is_wide_ ? problem.n : problem.m),
           has_room_(is_within_limit(order_, order_ + (is_wide_ ? 0 : problem.rows.targets()))),
           solution_{theta, std::vector<Summary>(problem.k)},
-          open_(problem.k) {
-        std::iota(open_.begin(), open_.end(), 0);
+          open_(first_indices(problem.k)) {
         std::sort(open_.begin(), open_.end(), [&](size_t a, size_t b) {
             return std::pair(problem.penalty(a), a) < std::pair(problem.penalty(b), b);
         });
@@ -71,7 +75,7 @@ public:
         if (order_ >= 256 * problem_.k && problem_.n + problem_.m >= 2 * order_ + order_ / 4 &&
             take(by_gram(Summation::single)))
             return;
-        if (take(by_gram(Summation::dense))) return;
+        if (take_or_deflate(by_gram(Summation::dense))) return;
 
         if (is_wide_ && moments_ && take(dual_qr(problem_, *moments_))) return;
         if (!is_within_limit(order_, problem_.rows.columns()))
@@ -99,7 +103,7 @@ private:
         // The primal's iteration can eliminate a few columns that dwarf the rest.
         if (!has_room_) return is_wide_ && take(primal_iteration(problem_, moments, budget));
         return is_sparse && costs.sparse_gram < costs.dense_gram &&
-               take(by_gram(Summation::sparse));
+               take_or_deflate(by_gram(Summation::sparse));
     }
 
     void measure() {
@@ -118,6 +122,12 @@ private:
         return is_solved();
     }
 
+    bool take_or_deflate(std::unique_ptr<Route> route) {
+        if (take(route)) return true;
+        if (route) route = route->deflate();
+        return take(route);
+    }
+
     bool is_solved() {
         const auto is_done = [&](size_t model) { return solution_.summaries[model].route; };
         open_.erase(std::remove_if(open_.begin(), open_.end(), is_done), open_.end());
@@ -129,7 +139,7 @@ private:
             "the minimiser of this X needs a factor of " + std::to_string(rows) + " x " +
             std::to_string(cols) +
             " numbers, more than 2^30, since iteration cannot prove its digits; use alpha > 0 or a "
-            "larger one, on columns of like scale of which at most 256 are unpenalised");
+            "larger one, on columns of like scale of which few are unpenalised");
     }
 
     const Problem& problem_;

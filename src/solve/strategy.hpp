@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solve/refine.hpp"
+#include "solve/schedule.hpp"
 
 namespace ridgeloss::detail {
 

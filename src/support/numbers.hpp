@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <numeric>
 #include <vector>
 
 #include "kernels/doubled.hpp"
@@ -11,6 +12,13 @@ namespace ridgeloss::detail {
 
 using Numbers = std::vector<double>;
 using Indices = std::vector<std::size_t>;
+
+/// 0, 1, ..., count - 1
+inline Indices first_indices(std::size_t count) {
+    Indices all(count);
+    std::iota(all.begin(), all.end(), std::size_t{0});
+    return all;
+}
 
 /// The unit roundoff u: the largest relative error of one operation.
 constexpr double roundoff = 0x1p-53;

@@ -1,5 +1,5 @@
 // The dual equations of space.hpp, in the rotated multipliers. The light weights are kept at
-// F^-1 A_L'a, in doubled precision, so that the residual is
+// F^-1 A_L'a, so that the residual is
 //
 //     t - A w - level u - penalty a.
 //
@@ -7,7 +7,7 @@
 #pragma once
 
 #include "solve/dual/space.hpp"
-#include "solve/route.hpp"
+#include "solve/equations.hpp"
 
 namespace ridgeloss::detail {
 
@@ -15,10 +15,20 @@ class DualEquations final : public Equations {
 public:
     DualEquations(const DualSpace& space, const std::vector<Task>& tasks);
 
-    Residuals residuals(const Indices& which) override;
+    Residuals measure(const Indices& which) override;
     void correct(const Indices& which, Panel corrections) override;
 
+    [[nodiscard]] OwnedPanel penalised(const Indices& which) const override;
+    [[nodiscard]] size_t penalised_length() const override { return problem_.n; }
+    void combine(const Indices& which, const Indices& anchors, ConstPanel shares) override;
+    Residuals imply(const Indices& which, OwnedPanel v) override;
+    [[nodiscard]] double exposure(size_t task) const override;
+
 private:
+    /// Of sqrt(s) times the steps of the multipliers, which have these norms.
+    [[nodiscard]] BackProjection back_project(const Indices& which, ConstPanel steps,
+                                              const Numbers& norms) const;
+
     const DualSpace& space_;
     OwnedPanel multipliers_;  // sqrt(s) a
     OwnedPanel defects_;      // F w_U - U'a

@@ -41,7 +41,7 @@ bool split(const DualSpace& space, const Sparse& x, Indices kept, SplitRows& out
         read_line(x, line, entries);
         for (const auto& [index, value] : entries) {
             const size_t i = x.by_row ? line : index, j = x.by_row ? index : line;
-            const double root = space.weights.roots[i], factor = space.inverse_factors[j];
+            const double root = space.row_factors.roots[i], factor = space.inverse_factors[j];
             if (numbers[j] > 0) {
                 values.push_back(root * value * std::sqrt(factor));
                 indices.push_back(x.by_row ? numbers[j] - size_t{1} : i);
@@ -71,7 +71,7 @@ SplitRows::SplitRows(const DualSpace& space) {
     // Dense rows are taken to be alike.
     const double size = space.largest_size * space.largest_size * static_cast<double>(problem.m);
     for (size_t i = 0; i < problem.n; ++i)
-        diagonal.push_back(size * space.weights.roots[i] * space.weights.roots[i]);
+        diagonal.push_back(size * space.row_factors.roots[i] * space.row_factors.roots[i]);
 }
 
 DualPreconditioner::DualPreconditioner(const SplitRows& split, double penalty, Worker& worker)

@@ -3,11 +3,30 @@
 #include "factor/products.hpp"
 
 namespace ridgeloss::detail {
+namespace {
+
+struct Pivot {
+    size_t row;
+    double diagonal, tau;
+};
+
+/// Turns a column into the v of its reflection. The pivot is the row with the largest entry, so
+/// that light rows keep their own digits (Powell and Reid, 1969).
+Pivot reflect_onto_largest(double* v, size_t n) {
+    const auto is_smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
+    const auto row = static_cast<size_t>(std::max_element(v, v + n, is_smaller) - v);
+    double diagonal = std::exchange(v[row], 0);
+    const double tau = make_reflection(diagonal, v, n);
+    v[row] = 1;
+    return {row, diagonal, tau};
+}
+
+}  // namespace
 
 DualSpace::DualSpace(const Problem& of, const Moments& known, Apart apart)
-    : problem(of), moments(known), inverse_factors(of.m), is_unknown(of.n), q_(of.n) {
-    weights = problem.rows.read_factors({0, problem.n}, weight_copy_);
-    for (size_t i = 0; i < problem.n; ++i) is_unknown[i] = weights.roots[i] > 0;
+    : problem(of), moments(known), inverse_factors(of.m), mask(of.n), q_(of.n) {
+    row_factors = problem.rows.read_factors({0, problem.n}, weight_copy_);
+    for (size_t i = 0; i < problem.n; ++i) mask[i] = row_factors.roots[i] > 0;
     choose_columns(apart);
 }
 
@@ -47,6 +66,8 @@ void DualSpace::choose_columns(Apart apart) {
         inverse_factors[j] = 1 / problem.penalty_factors()[j];
         largest_size = std::max(largest_size, sizes[j]);
         trace += sizes[j] * sizes[j];
+        const double product = sizes[j] * sizes[j] * (1 + moments.offset(j) / moments.norms[j]);
+        fourth_moment_ += product * product;
     }
     // The largest first, so that a dependent column is made of larger ones.
     std::stable_sort(apart_.begin(), apart_.end(), [&](size_t a, size_t b) {
@@ -55,8 +76,6 @@ void DualSpace::choose_columns(Apart apart) {
     if (problem.fits_intercept) apart_.insert(apart_.begin(), problem.m), ++free_count_;
 }
 
-/// Each pivot is the row with the largest entry, so that light rows keep their own digits (Powell
-/// and Reid, 1969).
 void DualSpace::factor_columns() {
     const size_t n = problem.n;
     r_ = {apart_.size(), padded(std::min(apart_.size(), n))};
@@ -67,9 +86,10 @@ void DualSpace::factor_columns() {
         const size_t j = apart_[c];
         const bool is_ones = j == problem.m;
         if (is_ones) {
-            std::copy_n(weights.ones, n, v);
+            std::copy_n(row_factors.ones, n, v);
         } else {
-            problem.rows.read({0, n}, {j, j + 1}, weights, {moments.means.data(), nullptr}, tile);
+            problem.rows.read({0, n}, {j, j + 1}, row_factors, {moments.means.data(), nullptr},
+                              tile);
         }
         q_.apply_transposed(tile);
         problem.worker.progress(n * (pivots_.size() + 8) + numbers_in(problem.data.x) / 8);
@@ -78,32 +98,45 @@ void DualSpace::factor_columns() {
         if (problem.fits_intercept && !is_ones) r[0] = 0;  // the low part of its mean
         if (!is_ones && norm(v, n) <= moments.noise(j).floor()) continue;
 
-        const auto is_smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
-        const auto pivot = static_cast<size_t>(std::max_element(v, v + n, is_smaller) - v);
-        double& diagonal = r[pivots_.size()] = std::exchange(v[pivot], 0);
-        const double tau = make_reflection(diagonal, v, n);
-        v[pivot] = 1;
+        const auto [pivot, diagonal, tau] = reflect_onto_largest(v, n);
+        r[pivots_.size()] = diagonal;
         q_.append({v, tau});
         pivots_.push_back(pivot);
         basis_.push_back(c);
-        if (c < free_count_) is_unknown[pivot] = 0, ++free_rank_;
+        if (c < free_count_) mask[pivot] = 0, ++free_rank_;
     }
+}
+
+double DualSpace::tie_root(size_t index) const {
+    return apart_[index] == problem.m ? 1 : problem.tie_root(apart_[index]);
+}
+
+DualSpace::Group DualSpace::make_group(Range columns, Range rows) const {
+    HouseholderFactor r(rows.size(), 0, problem.worker);
+    r.absorb_rows(rows.size() > 0 ? columns.size() : 0, problem.worker,
+                  [&](Range some, Panel tile) {
+                      for (size_t c = 0; c < some.size(); ++c) {
+                          const size_t index = columns.begin + some.begin + c;
+                          const double root = tie_root(index);
+                          for (size_t i = 0; i < rows.size(); ++i)
+                              column(tile, i)[c] = r_.column(index)[rows.begin + i] / root;
+                      }
+                  });
+    return {columns, rows, Factor::of_qr(r, problem.worker)};
 }
 
 bool DualSpace::check_condition() {
     Worker& worker = problem.worker;
     const size_t rank = pivots_.size();
-    HouseholderFactor of_basis(rank, 0, worker), of_free(free_rank_, 0, worker);
+    HouseholderFactor of_basis(rank, 0, worker);
     of_basis.absorb_rows(rank, worker, [&](Range rows, Panel tile) {
         for (size_t i = 0; i < rank; ++i)
             std::copy_n(r_.column(basis_[i]) + rows.begin, rows.size(), column(tile, i));
     });
-    of_free.absorb_rows(free_rank_ > 0 ? free_count_ : 0, worker, [&](Range columns, Panel tile) {
-        kernels().transpose(as_slice(as_const(select(r_.panel(), columns)), free_rank_), tile);
-    });
     basis_factor_ = Factor::of_qr(of_basis, worker);
-    free_factor_ = Factor::of_qr(of_free, worker);
-    if (!basis_factor_ || !free_factor_) return false;
+    groups_[0] = make_group({free_count_, apart_.size()}, {free_rank_, rank});
+    groups_[1] = make_group({0, free_count_}, {0, free_rank_});
+    if (!basis_factor_ || !groups_[0].factor || !groups_[1].factor) return false;
 
     Numbers clearances(rank);
     for (size_t i = problem.fits_intercept; i < rank; ++i)
@@ -111,17 +144,18 @@ bool DualSpace::check_condition() {
     const auto [amplification, is_clear] = basis_factor_->condition(clearances);
     condition_ = amplification;
     // Nothing corrects R, whose error decides the tie between dependent columns.
-    const bool breaks_ties = rank == apart_.size() || roundoff * condition_ <= 2 * direct_tolerance;
-    return is_clear && breaks_ties;
+    const bool ties_are_accurate =
+        rank == apart_.size() || roundoff * condition_ <= rounding_tolerance;
+    return is_clear && ties_are_accurate;
 }
 
 void DualSpace::rotate(Panel x) const {
-    share_columns(x.count, problem.n * (pivots_.size() + 2), problem.worker,
+    share_columns(x.count, problem.n * (pivots_.size() + dropped_ + 2), problem.worker,
                   [&](Range own) { q_.apply_transposed(select(x, own)); });
 }
 
 void DualSpace::rotate_back(Panel x) const {
-    share_columns(x.count, problem.n * (pivots_.size() + 2), problem.worker,
+    share_columns(x.count, problem.n * (pivots_.size() + dropped_ + 2), problem.worker,
                   [&](Range own) { q_.apply(select(x, own)); });
 }
 
@@ -131,9 +165,28 @@ void DualSpace::project(double* v) const {
     rotate_back({v, 0, 1});
 }
 
+Reflections DualSpace::drop(Panel nulls) {
+    const size_t n = problem.n;
+    Reflections more(n);
+    for (size_t c = 0; c < nulls.count; ++c) {
+        double* v = column(nulls, c);
+        more.apply_transposed(select(nulls, c));
+        problem.worker.progress(n * (c + 8));
+        kernels().multiply(v, n, mask.data());
+        for (const size_t pivot : pivots_) v[pivot] = 0;  // R is regular, so it has no part there
+        const Pivot pivot = reflect_onto_largest(v, n);
+        more.append({v, pivot.tau});
+        q_.append({v, pivot.tau});
+        mask[pivot.row] = 0;
+    }
+    more.apply_transposed(coupling.panel());
+    dropped_ += nulls.count;
+    return more;
+}
+
 void DualSpace::unweight(double* v) const {
     for (size_t i = 0; i < problem.n; ++i)
-        v[i] = weights.roots[i] > 0 ? v[i] / weights.roots[i] : 0;
+        v[i] = row_factors.roots[i] > 0 ? v[i] / row_factors.roots[i] : 0;
 }
 
 Numbers DualSpace::heavy_column(size_t index) const {
@@ -143,21 +196,25 @@ Numbers DualSpace::heavy_column(size_t index) const {
     return values;
 }
 
-Numbers DualSpace::weights_apart(const double* rotated_step, const double* unfitted) const {
+/// Each group takes the shortest solution on its own pivots, F^-1 R'(R F^-1 R')^-1, of what the
+/// light columns and the group before it leave there.
+Numbers DualSpace::steps_apart(const double* rotated_step, const double* unfitted,
+                               double penalty) const {
     const size_t rank = pivots_.size();
-    const ConstPanel r = r_.panel(), of_heavy = select(r, {free_count_, r.count});
-    Numbers steps(padded(apart_.size())), on_pivots(padded(rank));
-    // Heavy: F^-1 R'(Q'a).
-    for (size_t i = free_rank_; i < rank; ++i) on_pivots[i] = rotated_step[pivots_[i]];
-    add_dots(of_heavy, rank, {on_pivots.data(), 0, 1}, {steps.data() + free_count_, 0, 1});
-    for (size_t c = free_count_; c < r.count; ++c) steps[c] /= problem.penalty_factors()[apart_[c]];
-    // Free: the shortest solution, R'(R R')^-1, of what the heavy ones leave on the free pivots.
-    on_pivots.assign(on_pivots.size(), 0);
-    add_product(of_heavy, free_rank_, {steps.data() + free_count_, 0, 1}, {on_pivots.data(), 0, 1});
-    for (size_t i = 0; i < free_rank_; ++i) on_pivots[i] = unfitted[i] - on_pivots[i];
-    free_factor_->solve({on_pivots.data(), 0, 1}, nullptr, problem.worker);
-    add_dots(select(r, {0, free_count_}), free_rank_, {on_pivots.data(), 0, 1},
-             {steps.data(), 0, 1});
+    Numbers steps(padded(apart_.size() + max_lanes)), excess(padded(rank)), own(padded(rank));
+    add_dots(coupling.panel(), problem.n, {rotated_step, 0, 1}, {excess.data(), 0, 1});
+    for (size_t i = 0; i < rank; ++i) excess[i] += penalty * rotated_step[pivots_[i]] - unfitted[i];
+    for (const auto& [columns, rows, factor] : groups_) {
+        if (!factor || rows.size() == 0) continue;
+        const ConstPanel r = select(r_.panel(), columns);
+        double* const step = &steps[columns.begin];
+        for (size_t i = 0; i < rows.size(); ++i) own[i] = -excess[rows.begin + i];
+        factor->solve({own.data(), 0, 1}, nullptr, problem.worker);
+        add_dots(from(r, rows.begin), rows.size(), {own.data(), 0, 1}, {step, 0, 1});
+        for (size_t c = 0; c < r.count; ++c)
+            step[c] = step[c] / tie_root(columns.begin + c) / tie_root(columns.begin + c);
+        add_product(r, rows.begin, {step, 0, 1}, {excess.data(), 0, 1});
+    }
     return steps;
 }
 
@@ -187,11 +244,13 @@ double DualSpace::clearance(double penalty) const {
 /// The energy norm bounds the error of sqrt(F) w. The columns held apart inherit that of the light
 /// ones' predictions, times their condition.
 Accuracy DualSpace::accuracy(const Accuracy& of_multipliers, double penalty) const {
-    // Their weights follow the light ones a round later, so that only the next residual shows them.
-    const bool lags = apart_.size() > size_t{problem.fits_intercept};
-    const double contraction = lags ? 1 : of_multipliers.contraction;
-    return {contraction, condition_ * std::sqrt(largest_size * largest_size + penalty),
-            of_multipliers.tolerance};
+    const bool lags = coupling.panel().count == 0 && apart_.size() > size_t{problem.fits_intercept};
+    const double of_qr = qr_contraction(pivots_.size(), condition_) * of_multipliers.amplification;
+    const double amplification = condition_ * std::sqrt(largest_size * largest_size + penalty);
+    const double diagonal = trace / static_cast<double>(problem.n) + penalty;
+    return {lags ? 1 : std::min(std::max(of_multipliers.contraction, of_qr), 1.0), amplification,
+            of_multipliers.tolerance,
+            amplification * of_multipliers.amplification / std::sqrt(diagonal)};
 }
 
 }  // namespace ridgeloss::detail

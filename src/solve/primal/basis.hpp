@@ -20,9 +20,9 @@ namespace ridgeloss::detail {
 /// The columns that are not constant.
 std::vector<Candidate> candidates_of(const Problem& problem, const Moments& moments);
 
-/// Corrects C against the data, where its error would show in w. `factor` is that of A_B'A_B, and
-/// `accuracy` that of its corrections.
-void refine_coefficients(Dependences& found, const Problem& problem, const Moments& moments,
+/// Corrects C against the data. `factor` is that of A_B'A_B, and `accuracy` that of its
+/// corrections. Returns whether the data confirms every column as dependent.
+bool refine_coefficients(Dependences& found, const Problem& problem, const Moments& moments,
                          const Factor& factor, const Accuracy& accuracy);
 
 class Basis {
@@ -34,16 +34,28 @@ public:
     [[nodiscard]] bool has_dependents() const { return !found_.dependents.empty(); }
 
     /// Of z, in the units of w.
-    [[nodiscard]] PenaltyRoot penalty_root() const;
+    [[nodiscard]] PenaltyMatrix penalty_matrix() const;
+    /// The largest magnitude in C.
+    [[nodiscard]] double largest_coefficient() const;
     /// Turns theta from z, on the basis alone, into the shortest w.
     void spread(Panel theta) const;
 
 private:
-    [[nodiscard]] std::optional<Factor> factor_coupling(bool is_free) const;
+    /// The dependent columns that are penalised, or those that are free.
+    struct Group {
+        Indices features{};
+        OwnedPanel c{};  ///< with zeros for the basis of the other group
+        /// Of I + C'C where that is the smaller, and else of I + C C'.
+        std::optional<Factor> factor{};
+    };
+    [[nodiscard]] Group make_group(bool is_free) const;
+    /// w_D, for the columns z.
+    [[nodiscard]] OwnedPanel dependent_weights(const Group& group, ConstPanel z) const;
 
     const Problem& problem_;
     Dependences found_;
-    std::optional<Factor> couplings_[2];  // I + C C', of the penalised columns and of the free ones
+    Numbers roots_;  // the basis's tie roots
+    Group groups_[2];
 };
 
 }  // namespace ridgeloss::detail

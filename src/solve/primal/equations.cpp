@@ -5,37 +5,40 @@
 namespace ridgeloss::detail {
 
 /// A plain pass does where its own rounding errors stay within the tolerance. Those of the
-/// residuals, u sqrt(m) of their terms, are amplified once, and those of the back-projection twice.
-/// Both grow with the offsets.
+/// residuals are amplified once. Those of the back-projection, a few u of the residuals and of a
+/// column before it is centred, are amplified twice.
 Precision PrimalEquations::precision(const Indices& which) const {
-    constexpr double back_projection_error = 4 * roundoff;
-    constexpr double most_error = 3 * direct_tolerance;  // the estimate is well on the high side
+    constexpr double back_projection_error = 2 * roundoff;
     if (is_small()) return Precision::doubled;
-    const auto offset_of = [&](size_t j) {
-        return moments_.noise(j).is_constant() ? 1 : 1 + moments_.offset(j) / moments_.norms[j];
-    };
-    double offset = 1, amplification = 1;
-    for (size_t j = 0; j < problem_.m; ++j) offset = std::max(offset, offset_of(j));
-    for (const size_t c : which) {
-        const size_t target = target_of(c);
-        if (moments_.noise(target).is_constant() && !moments_.is_zero(target))
-            return Precision::doubled;
-        offset = std::max(offset, offset_of(target));
-        amplification = std::max(amplification, tasks_[c].accuracy.amplification);
+    double offset = 1;
+    for (size_t j = 0; j < problem_.m; ++j) {
+        if (!moments_.noise(j).is_constant())
+            offset = std::max(offset, moments_.uncentred_norm(j) / moments_.norms[j]);
     }
-    const double residual_error = roundoff * std::sqrt(static_cast<double>(problem_.m));
-    const double error =
-        offset * amplification * (residual_error + amplification * back_projection_error);
-    return error <= most_error ? Precision::plain : Precision::doubled;
+    for (const size_t c : which) {
+        // Near the minimum, |r|^2 <= |t|^2 - t'A w.
+        const size_t target = target_of(c);
+        const double t = moments_.norms[target];
+        const double explained =
+            projections_ && t > 0
+                ? dot(projections_->column(target - problem_.m), theta_.column(c), problem_.m) / t
+                : 0;
+        const double residuals =
+            unit_ * t * std::sqrt(std::clamp(1 - explained, std::sqrt(roundoff), 1.0));
+        const double amplification = accuracy_for(c).amplification;
+        const double error = plain_residual_error(c) + back_projection_error * offset * residuals *
+                                                           amplification * amplification;
+        if (!(error <= allowed_error(c))) return Precision::doubled;
+    }
+    return Precision::plain;
 }
 
-Equations::Residuals PrimalEquations::measure(const Indices& which) {
+Equations::Residuals PrimalEquations::by_pass(const Indices& which) {
     const size_t m = problem_.m;
     const OwnedPanel theta = Equations::answers(which);
     const BackProjection gradient = passes_.gradient(
         precision(which) == Precision::plain ? high_parts(theta.panel()) : theta.panel(),
         targets_of(which));
-    check_for_underflow(gradient.features.panel());
 
     const OwnedPanel spread = basis_ && basis_->has_dependents() ? answers(which) : OwnedPanel();
     const ConstPanel w = (spread.panel().count > 0 ? spread : theta).panel();
@@ -50,35 +53,57 @@ Equations::Residuals PrimalEquations::measure(const Indices& which) {
         std::copy_n(sum.column(0), m, found.columns.column(c));
         if (!problem_.fits_intercept) continue;
         level_steps_[c] = -rounded(gradient.ones[c]) / moments_.weight;
-        found.direct[c] = std::abs(level_steps_[c]) * std::sqrt(moments_.weight);
+        found.others[c] = std::abs(level_steps_[c]) * std::sqrt(moments_.weight);
     }
     return found;
 }
 
-Equations::Residuals PrimalEquations::residuals(const Indices& which) {
+Equations::Residuals PrimalEquations::measure(const Indices& which) {
     const size_t m = problem_.m;
     level_steps_.assign(which.size(), 0);
-    const OwnedPanel* projections = std::exchange(projections_, nullptr);
-    Residuals found =
-        projections ? Residuals{{which.size(), padded(m)}, Numbers(which.size())} : measure(which);
-    for (size_t c = 0; projections && c < which.size(); ++c) {
+    if (!projections_ ||
+        !std::all_of(which.begin(), which.end(), [&](size_t c) { return is_new_[c]; }))
+        return on_unknowns(by_pass(which));
+    Residuals found{{which.size(), padded(m)}, Numbers(which.size())};
+    for (size_t c = 0; c < which.size(); ++c) {
         const size_t target = target_of(which[c]);
-        std::copy_n(projections->column(target - m), m, found.columns.column(c));
+        std::copy_n(projections_->column(target - m), m, found.columns.column(c));
         kernels().scale(found.columns.column(c), m, moments_.norms[target] * unit_);
     }
-    if (!basis_) return found;
+    return on_unknowns(std::move(found));
+}
 
-    OwnedPanel of_basis(which.size(), padded(basis_->rank()));
-    for (size_t c = 0; c < which.size(); ++c) {
+Equations::Residuals PrimalEquations::on_unknowns(Residuals of_all) const {
+    if (!basis_) return of_all;
+    OwnedPanel of_basis(of_all.others.size(), padded(basis_->rank()));
+    for (size_t c = 0; c < of_all.others.size(); ++c) {
         for (size_t i = 0; i < basis_->rank(); ++i)
-            of_basis.column(c)[i] = found.columns.column(c)[basis_->feature(i)];
+            of_basis.column(c)[i] = of_all.columns.column(c)[basis_->feature(i)];
     }
-    return {std::move(of_basis), std::move(found.direct)};
+    return {std::move(of_basis), std::move(of_all.others)};
+}
+
+OwnedPanel PrimalEquations::penalised(const Indices& which) const {
+    OwnedPanel w = answers(which);
+    for (size_t c = 0; c < which.size(); ++c) multiply_by_roots(w.column(c), unit_);
+    return gather(as_const(high_parts(w.panel())), problem_.m, first_indices(which.size()));
+}
+
+Equations::Residuals PrimalEquations::imply(const Indices& which, OwnedPanel v) {
+    level_steps_.assign(which.size(), 0);
+    for (size_t c = 0; c < which.size(); ++c) multiply_by_roots(v.column(c), 1);
+    return on_unknowns({std::move(v), Numbers(which.size())});
+}
+
+void PrimalEquations::multiply_by_roots(double* values, double unit) const {
+    const double* factors = problem_.penalty_factors().data();
+    for (size_t j = 0; j < problem_.m; ++j) values[j] = values[j] * unit * std::sqrt(factors[j]);
 }
 
 void PrimalEquations::correct(const Indices& which, Panel corrections) {
     for (size_t c = 0; c < which.size(); ++c) {
         const Panel theta = select(theta_.panel(), which[c]);
+        is_new_[which[c]] = false;
         add_at(theta, 0, problem_.m, {level_steps_[c] / unit_, 0});
         if (!basis_)
             kernels().add_terms(theta, problem_.m, {as_const(select(corrections, c)), 1 / unit_});

@@ -5,7 +5,7 @@
 // A is centred, so the level is apart from w, and moves by u'(t - A w - level u) / u'u.
 #pragma once
 
-#include "solve/route.hpp"
+#include "solve/equations.hpp"
 
 namespace ridgeloss::detail {
 
@@ -17,18 +17,28 @@ public:
     /// target, which saves the first pass. Either may be null.
     PrimalEquations(const Problem& problem, const Moments& moments, const std::vector<Task>& tasks,
                     const Basis* basis = nullptr, const OwnedPanel* projections = nullptr)
-        : Equations(problem, moments, tasks), basis_(basis), projections_(projections) {}
+        : Equations(problem, moments, tasks),
+          basis_(basis),
+          projections_(projections),
+          is_new_(tasks.size(), true) {}
 
-    Residuals residuals(const Indices& which) override;
+    Residuals measure(const Indices& which) override;
     void correct(const Indices& which, Panel corrections) override;
     [[nodiscard]] OwnedPanel answers(const Indices& which) const override;
 
+    [[nodiscard]] OwnedPanel penalised(const Indices& which) const override;
+    [[nodiscard]] size_t penalised_length() const override { return problem_.m; }
+    Residuals imply(const Indices& which, OwnedPanel v) override;
+
 private:
+    void multiply_by_roots(double* values, double unit) const;
     [[nodiscard]] Precision precision(const Indices& which) const;
-    Residuals measure(const Indices& which);
+    Residuals by_pass(const Indices& which);
+    [[nodiscard]] Residuals on_unknowns(Residuals of_all) const;
 
     const Basis* basis_;
     const OwnedPanel* projections_;
+    std::vector<bool> is_new_;  // whether w is still zero
     Numbers level_steps_;
 };
 

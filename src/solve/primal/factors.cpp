@@ -1,8 +1,9 @@
 // The primal routes that factor H = A'A + penalty F.
 //
-// Cholesky's method on the Gram matrix costs n m^2, and its corrections contract by about u k^2,
-// for A's condition k. A QR of A costs some three times that and contracts by u k, and with
-// pivoting it finds the dependent columns.
+// Cholesky's method on the Gram matrix costs n m^2, and its corrections contract by about u times
+// the square of A's condition. Exact dependences show in it as pivots that vanish. A QR of A costs
+// some three times that and does not square the condition, and with pivoting it finds any dependent
+// column.
 #include "solve/direct.hpp"
 #include "solve/primal/basis.hpp"
 #include "solve/primal/equations.hpp"
@@ -13,56 +14,103 @@ namespace {
 
 class PrimalRoute final : public DirectRoute {
 public:
-    /// On all columns.
-    PrimalRoute(const char* name, const Problem& problem, Moments moments, Pencil pencil,
-                OwnedPanel projections)
-        : DirectRoute(name, std::move(pencil)),
-          problem_(problem),
-          moments_(std::move(moments)),
-          projections_(std::move(projections)) {}
+    struct Parts {
+        Moments moments;
+        OwnedPanel projections{};      ///< as PrimalEquations takes them, or none
+        std::optional<Basis> basis{};  ///< absent if the unknowns are all columns
+    };
 
-    /// On a basis of them.
-    PrimalRoute(const char* name, const Problem& problem, Moments moments, HouseholderFactor r,
-                Basis basis)
-        : DirectRoute(name, {std::move(r), basis.penalty_root()}, /*is_last=*/true),
+    PrimalRoute(const char* name, const Problem& problem, Pencil pencil, Parts parts,
+                bool is_last = false)
+        : DirectRoute(name, problem.worker, std::move(pencil), is_last),
           problem_(problem),
-          moments_(std::move(moments)),
-          basis_(std::move(basis)) {}
+          parts_(std::move(parts)) {}
 
-    [[nodiscard]] const Moments& moments() const override { return moments_; }
+    [[nodiscard]] const Moments& moments() const override { return parts_.moments; }
 
     [[nodiscard]] std::unique_ptr<Equations> equations(
         const std::vector<Task>& tasks) const override {
+        const auto& [moments, projections, basis] = parts_;
         return std::make_unique<PrimalEquations>(
-            problem_, moments_, tasks, basis_ ? &*basis_ : nullptr,
-            projections_.panel().count > 0 ? &projections_ : nullptr);
-    }
-
-private:
-    [[nodiscard]] Numbers clearances(double penalty) const override {
-        Numbers all(basis_ ? 0 : problem_.m);
-        for (size_t j = 0; j < all.size(); ++j)
-            all[j] = moments_.noise(j).clearance(std::sqrt(penalty) *
-                                                 std::sqrt(problem_.penalty_factors()[j]));
-        return all;
+            problem_, moments, tasks, basis ? &*basis : nullptr,
+            projections.panel().count > 0 ? &projections : nullptr);
     }
 
     [[nodiscard]] Accuracy accuracy(const Accuracy& of_unknowns,
                                     double /*penalty*/) const override {
-        return of_unknowns;
+        return {of_unknowns.contraction, of_unknowns.amplification, direct_tolerance,
+                of_unknowns.amplification};
+    }
+
+    [[nodiscard]] std::unique_ptr<Route> deflate() override;
+
+private:
+    [[nodiscard]] Numbers clearances(double penalty) const override {
+        Numbers all(parts_.basis ? 0 : problem_.m);
+        for (size_t j = 0; j < all.size(); ++j)
+            all[j] = moments().noise(j).clearance(std::sqrt(penalty) *
+                                                  std::sqrt(problem_.penalty_factors()[j]));
+        return all;
     }
 
     const Problem& problem_;
-    Moments moments_;
-    OwnedPanel projections_;
-    std::optional<Basis> basis_;
+    Parts parts_;
 };
 
-/// None if a column or target looks like zeros, since only a pass can tell that from underflow.
-OwnedPanel projections_of(const Problem& problem, const CentredGram& gram) {
-    for (size_t j = 0; j < problem.rows.columns(); ++j) {
-        if (gram.moments.is_zero(j)) return {};
+Numbers clearances_of(const std::vector<Candidate>& columns, const Moments& moments) {
+    Numbers clearances;
+    for (const Candidate& candidate : columns)
+        clearances.push_back(moments.noise(candidate.feature).clearance(0));
+    return clearances;
+}
+
+/// In place of pivoting, the columns are sorted: the free ones and the largest come first. A
+/// dependent column keeps its place in the basis, as an unknown that is left out.
+std::unique_ptr<Route> PrimalRoute::deflate() {
+    Pencil::Gram* gram = pencil_.gram();
+    if (!gram || parts_.basis) return nullptr;
+    Worker& worker = problem_.worker;
+    Dependences found{candidates_of(problem_, moments()), {}};
+    // By powers of two, so that columns of like size stay together in memory.
+    std::stable_sort(found.basis.begin(), found.basis.end(),
+                     [](const Candidate& a, const Candidate& b) {
+                         return std::pair(a.is_free, std::ilogb(a.size)) >
+                                std::pair(b.is_free, std::ilogb(b.size));
+                     });
+    Indices features;
+    Numbers scales;
+    for (const Candidate& candidate : found.basis)
+        features.push_back(candidate.feature), scales.push_back(gram->scales[candidate.feature]);
+    gram->lower = gram->lower.permuted(features, worker);
+
+    Factor::Skipped skipped;
+    const auto factor =
+        Factor::of_semidefinite(gram->lower, scales, gram->epsilon, skipped, worker);
+    if (!factor || skipped.unknowns.empty()) return nullptr;
+    const auto [amplification, is_clear] = factor->condition(clearances_of(found.basis, moments()));
+    const double contraction = gram_contraction(features.size(), gram->epsilon, amplification);
+    if (!is_clear || !(contraction <= most_contraction)) return nullptr;
+
+    found.coefficients = factor->null_vectors(skipped, worker);
+    for (size_t d = 0; d < skipped.unknowns.size(); ++d) {
+        const size_t place = skipped.unknowns[d];
+        found.dependents.emplace_back(found.basis[place]).reach = place;
+        double* c = found.coefficients.column(d);
+        for (size_t i = 0; i < place; ++i) c[i] *= -moments().norms[features[i]];
+        c[place] = scales[place] = 0;
     }
+    if (!refine_coefficients(found, problem_, moments(), *factor, {contraction, amplification}))
+        return nullptr;
+    const Basis& basis = parts_.basis.emplace(problem_, std::move(found));
+    // Sorting does not bound C as pivoting does, and w_B = z - C w_D loses its size.
+    if (roundoff * basis.largest_coefficient() > direct_tolerance) return nullptr;
+    Pencil pencil({std::move(gram->lower), std::move(scales), gram->epsilon},
+                  basis.penalty_matrix());
+    return std::make_unique<PrimalRoute>("primal deflated Gram", problem_, std::move(pencil),
+                                         std::move(parts_));
+}
+
+OwnedPanel projections_of(const Problem& problem, const CentredGram& gram) {
     OwnedPanel projections(problem.rows.targets(), padded(problem.m));
     for (size_t j = 0; j < problem.m; ++j) {
         for (size_t c = 0; c < problem.rows.targets(); ++c)
@@ -82,24 +130,31 @@ HouseholderFactor factor_columns(const CentredRows& centred, const std::vector<C
     return r;
 }
 
+std::unique_ptr<Route> qr_route(const char* name, const Problem& problem,
+                                const CentredRows& centred, HouseholderFactor r,
+                                Dependences found) {
+    PrimalRoute::Parts parts{centred.moments};
+    Pencil pencil(std::move(r), parts.basis.emplace(problem, std::move(found)).penalty_matrix());
+    return std::make_unique<PrimalRoute>(name, problem, std::move(pencil), std::move(parts),
+                                         /*is_last=*/true);
+}
+
 /// Null unless the basis's Condition is `acceptable`.
 template <class Acceptable>
 std::unique_ptr<Route> on_basis(const Problem& problem, const CentredRows& centred,
                                 Dependences found, Acceptable acceptable) {
-    const size_t rank = found.basis.size();
     HouseholderFactor r = factor_columns(centred, found.basis, problem.worker);
     const std::optional<Factor> factor = Factor::of_qr(r, problem.worker);
     if (!factor) return nullptr;
-    Numbers clearances(rank);
-    for (size_t i = 0; i < rank; ++i)
-        clearances[i] = centred.moments.noise(found.basis[i].feature).clearance(0);
-    const Condition condition = factor->condition(clearances);
+    const Condition condition = factor->condition(clearances_of(found.basis, centred.moments));
     if (!acceptable(condition)) return nullptr;
-    refine_coefficients(found, problem, centred.moments, *factor,
-                        {qr_contraction(rank, condition.amplification), condition.amplification});
-    Basis basis(problem, std::move(found));
-    return std::make_unique<PrimalRoute>("primal QR", problem, centred.moments, std::move(r),
-                                         std::move(basis));
+    // C's error is about u times the condition.
+    if (roundoff * condition.amplification > direct_tolerance / 4) {
+        const Accuracy accuracy{qr_contraction(r.order(), condition.amplification),
+                                condition.amplification};
+        refine_coefficients(found, problem, centred.moments, *factor, accuracy);
+    }
+    return qr_route("primal QR", problem, centred, std::move(r), std::move(found));
 }
 
 }  // namespace
@@ -119,8 +174,9 @@ std::unique_ptr<Route> primal_gram(const Problem& problem, Summation how) {
     const char* name = how == Summation::single  ? "primal float Gram"
                        : how == Summation::dense ? "primal Gram"
                                                  : "primal sparse Gram";
-    return std::make_unique<PrimalRoute>(name, problem, std::move(gram->moments), std::move(pencil),
-                                         std::move(projections));
+    return std::make_unique<PrimalRoute>(
+        name, problem, std::move(pencil),
+        PrimalRoute::Parts{std::move(gram->moments), std::move(projections)});
 }
 
 std::unique_ptr<Route> primal_qr(const Problem& problem, const CentredRows& centred) {
@@ -149,8 +205,7 @@ std::unique_ptr<Route> regularised_qr(const Problem& problem, const CentredRows&
     if (found.basis.size() > centred.rows)
         found = find_span(centred, found.basis, least_penalty_root / 4, problem.worker);
     HouseholderFactor r = factor_columns(centred, found.basis, problem.worker);
-    return std::make_unique<PrimalRoute>("regularised QR", problem, centred.moments, std::move(r),
-                                         Basis(problem, std::move(found)));
+    return qr_route("regularised QR", problem, centred, std::move(r), std::move(found));
 }
 
 }  // namespace ridgeloss::detail

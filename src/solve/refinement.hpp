@@ -1,0 +1,61 @@
+// Iterative refinement, the one loop of the minimiser. From w = 0 it repeats
+//
+//     r = b - H x  (by a pass over the data),    x <- x + M^-1 r  (by the route's inverse),
+//
+// until convergence.hpp says to stop. The answer is as accurate as r, whatever M's errors, so long
+// as M is close enough to H for the loop to converge (Higham, Accuracy and Stability of Numerical
+// Algorithms, chapter 12).
+#pragma once
+
+#include "solve/route.hpp"
+#include "solve/summary.hpp"
+
+namespace ridgeloss::detail {
+
+struct Solution {
+    Output theta;  ///< as a gradient is laid out
+    std::vector<Summary> summaries;
+};
+
+/// Of tasks that can share their passes. Functions take them by their places, in ascending order.
+class Refinement {
+public:
+    Refinement(const Problem& problem, const Route& route, const std::vector<Task>& all,
+               Solution& solution)
+        : tasks(all),
+          equations(route.equations(all)),
+          problem_(problem),
+          route_(route),
+          solution_(solution),
+          convergence_(all.size()) {}
+
+    /// One round. Writes the answers that have converged, and returns the tasks that are still
+    /// open.
+    Indices round(const Indices& open, Equations::Residuals residuals);
+    Indices round(const Indices& open) { return round(open, equations->measure(open)); }
+    /// As many rounds as they need.
+    void finish(Indices open);
+
+    /// Rounds the answers, which lack the corrections of so many rounds.
+    void write(const Indices& which, int uncorrected = 0) const;
+    [[nodiscard]] bool is_solved(size_t task) const {
+        return solution_.summaries[tasks[task].model].route;
+    }
+    /// The task's answer is not good until it has been measured against the data.
+    void distrust_first_solve(size_t task) { convergence_[task].require_rounds(2); }
+
+    const std::vector<Task>& tasks;
+    const std::unique_ptr<Equations> equations;
+
+private:
+    void solve(const Indices& open, Equations::Residuals& residuals);
+    [[nodiscard]] Convergence::State judge(size_t task) const;
+    void replace_levels(const Indices& which, Panel theta) const;
+
+    const Problem& problem_;
+    const Route& route_;
+    Solution& solution_;
+    std::vector<Convergence> convergence_;
+};
+
+}  // namespace ridgeloss::detail
