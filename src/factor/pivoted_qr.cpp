@@ -193,6 +193,16 @@ void reflect_onto_first(double* pivot, Panel columns, size_t rows, Worker& worke
     });
 }
 
+double Dependences::tie_amplification() const {
+    Numbers smallest{HUGE_VAL};  // of so many columns
+    for (const Candidate& column : basis)
+        smallest.push_back(std::min(smallest.back(), column.size));
+    double ratio = 1;
+    for (const Candidate& column : dependents)
+        ratio = std::max(ratio, column.size / smallest[column.reach]);
+    return ratio * ratio;
+}
+
 std::optional<Dependences> find_dependences(const CentredRows& centred,
                                             const std::vector<Candidate>& candidates,
                                             Worker& worker) {

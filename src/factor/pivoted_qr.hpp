@@ -22,6 +22,10 @@ struct Dependences {
     OwnedPanel coefficients{};  ///< C for columns of unit norm: a column for each dependent one
     double closeness =
         0;  ///< the most that C leaves of one, over its noise: near 0 if they are exact
+
+    /// Ties are broken in the units of the penalty, where an error in C grows by the square of a
+    /// dependent column's size over that of the smallest which it is made of.
+    [[nodiscard]] double tie_amplification() const;
 };
 
 /// Among `candidates`, which are not constant. Absent if a noisy pivot hides columns that count.

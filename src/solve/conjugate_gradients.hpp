@@ -10,6 +10,9 @@
 
 namespace ridgeloss::detail {
 
+/// That bound overstates the error by up to the root of H_jj / P_jj. This leaves 10 of 16 digits.
+constexpr double most_diagonal_per_penalty = 1e12;
+
 /// For one penalty.
 class ConjugateGradients {
 public:

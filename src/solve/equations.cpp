@@ -81,7 +81,7 @@ double Equations::magnitude(size_t task) const {
 
 /// A residual is off by u times its uncentred terms, and by more where the sums of many have run
 /// on.
-double Equations::plain_residual_error(size_t task) const {
+double Equations::plain_error(size_t task) const {
     const double *w = theta_.column(task), root = std::sqrt(moments_.weight);
     const double terms = norm_of_terms(problem_.m, [&](size_t j) {
         return (moments_.norms[j] + root * std::abs(moments_.means[j])) * (w[j] * unit_);
@@ -95,6 +95,12 @@ double Equations::plain_residual_error(size_t task) const {
 double Equations::allowed_share(size_t task) const {
     if (is_small()) return 0;
     return rounding_tolerance / direct_tolerance * tasks_[task].accuracy.tolerance;
+}
+
+bool Equations::can_be_plain(const Indices& which) const {
+    return !is_small() && std::all_of(which.begin(), which.end(), [&](size_t c) {
+        return plain_error(c) <= overestimate_ * allowed_share(c) * magnitude(c);
+    });
 }
 
 bool Equations::is_small() const {

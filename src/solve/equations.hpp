@@ -50,6 +50,11 @@ public:
     /// Makes the passes for any task as accurate as this other one needs.
     void measure_for(size_t task) { hardest_ = task; }
 
+    /// What the rounding of a plain pass would leave in a task's w, well on the high side.
+    [[nodiscard]] virtual double plain_error(size_t task) const;
+    /// Has the passes take that estimate for this many times the truth.
+    void set_overestimate(double factor) { overestimate_ = factor; }
+
     /// Of w, for columns of unit norm, times the unit.
     [[nodiscard]] double norm_of(const double* w) const;
     /// What a task's errors are relative to: the larger of that and the centred target's.
@@ -69,13 +74,9 @@ protected:
     [[nodiscard]] const Accuracy& accuracy_for(size_t task) const {
         return tasks_[hardest_.value_or(task)].accuracy;
     }
-    /// What the rounding of its residuals in a plain pass would leave in a task's w.
-    [[nodiscard]] double plain_residual_error(size_t task) const;
     /// Of the magnitude, for the rounding of a pass.
     [[nodiscard]] double allowed_share(size_t task) const;
-    [[nodiscard]] double allowed_error(size_t task) const {
-        return allowed_share(task) * magnitude(task);
-    }
+    [[nodiscard]] bool can_be_plain(const Indices& which) const;
 
     const Problem& problem_;
     const Moments& moments_;
@@ -86,6 +87,7 @@ protected:
 
 private:
     std::optional<size_t> hardest_;
+    double overestimate_ = 1;
 };
 
 /// Columns `which` of a panel of this length become combinations of its columns `anchors`.

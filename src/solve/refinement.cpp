@@ -27,6 +27,35 @@ void Refinement::finish(Indices open) {
     while (!open.empty()) open = round(open);
 }
 
+void Refinement::calibrate(const Indices& solved) {
+    const auto needs_more = [&](size_t c) {
+        return equations->plain_error(c) > rounding_tolerance * equations->magnitude(c);
+    };
+    if (std::none_of(solved.begin(), solved.end(), needs_more)) return;
+    OwnedPanel converged = equations->answers(solved);
+    equations->set_overestimate(HUGE_VAL);
+    Equations::Residuals residuals = equations->measure(solved);
+    solve(solved, residuals);
+    equations->correct(solved, residuals.columns.panel());
+
+    double overestimate = 1 / roundoff;
+    const Numbers errors = distances(solved, std::move(converged));
+    for (size_t c = 0; c < solved.size(); ++c)
+        overestimate = std::min(overestimate, equations->plain_error(solved[c]) / errors[c]);
+    equations->set_overestimate(std::max(overestimate, 1.0));
+}
+
+Numbers Refinement::distances(const Indices& which, OwnedPanel earlier) const {
+    const OwnedPanel now = equations->answers(which);
+    Numbers found(which.size());
+    for (size_t c = 0; c < which.size(); ++c) {
+        kernels().add_terms(select(earlier.panel(), c), problem_.m,
+                            {select(now.panel(), c), 1, -1});
+        found[c] = equations->norm_of(earlier.column(c));
+    }
+    return found;
+}
+
 /// Turns the residuals into corrections, and records the errors.
 void Refinement::solve(const Indices& open, Equations::Residuals& residuals) {
     const size_t count = open.size();

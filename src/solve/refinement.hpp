@@ -36,6 +36,12 @@ public:
     /// As many rounds as they need.
     void finish(Indices open);
 
+    /// Finds how far the estimate of a plain pass's rounding is from the truth. At these tasks'
+    /// converged answers, that rounding is all that such a pass would correct.
+    void calibrate(const Indices& solved);
+    /// Of the tasks' w from these earlier ones, as Equations::norm_of has it.
+    [[nodiscard]] Numbers distances(const Indices& which, OwnedPanel earlier) const;
+
     /// Rounds the answers, which lack the corrections of so many rounds.
     void write(const Indices& which, int uncorrected = 0) const;
     [[nodiscard]] bool is_solved(size_t task) const {

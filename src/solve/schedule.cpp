@@ -114,7 +114,7 @@ private:
 /// The error of a first solve is H^-1 (dG x - db), for roundings dG and db that know nothing of the
 /// target. So the most exposed targets are corrected first, and where they have hardly moved, the
 /// others stand as they are.
-void refine_by_sample(Refinement& refinement, const Indices& all, size_t m) {
+void refine_by_sample(Refinement& refinement, const Indices& all) {
     const Equations& equations = *refinement.equations;
     const Indices open = refinement.round(all);
     // The error grows with the amplification or with its square. Down from the sample, the first is
@@ -130,13 +130,12 @@ void refine_by_sample(Refinement& refinement, const Indices& all, size_t m) {
                      [&](size_t a, size_t b) { return risks[a] > risks[b]; });
     sample.resize(few);
     std::sort(sample.begin(), sample.end());
-    OwnedPanel moves = equations.answers(sample);
+    OwnedPanel first = equations.answers(sample);
     refinement.finish(sample);
-    const OwnedPanel corrected = equations.answers(sample);
+    const Numbers moves = refinement.distances(sample, std::move(first));
     double error_per_risk = 0;
     for (size_t c = 0; c < few; ++c) {
-        kernels().add_terms(select(moves.panel(), c), m, {select(corrected.panel(), c), 1, -1});
-        const double error = equations.norm_of(moves.column(c)) / equations.magnitude(sample[c]);
+        const double error = moves[c] / equations.magnitude(sample[c]);
         error_per_risk = refinement.is_solved(sample[c])
                              ? std::max(error_per_risk, error / risks[sample[c]])
                              : HUGE_VAL;
@@ -148,6 +147,7 @@ void refine_by_sample(Refinement& refinement, const Indices& all, size_t m) {
         (error_per_risk * risks[task] <= rounding_tolerance ? good : rest).push_back(task);
     }
     refinement.write(good);
+    if (rest.size() > few && std::isfinite(error_per_risk)) refinement.calibrate(sample);
     refinement.finish(rest);
 }
 
@@ -161,7 +161,7 @@ void refine_together(const Problem& problem, const Route& route, const std::vect
         tasks.size() > (iterates ? few : 3 * few) && !refinement.equations->is_small();
     if (is_many && problem.rows.targets() == 1)
         return Path(refinement, problem.worker).run(std::move(all));
-    if (is_many && !iterates) return refine_by_sample(refinement, all, problem.m);
+    if (is_many && !iterates) return refine_by_sample(refinement, all);
     refinement.finish(std::move(all));
 }
 

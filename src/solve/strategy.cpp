@@ -12,6 +12,7 @@
 #include <string>
 
 #include "checks/checks.hpp"
+#include "solve/conjugate_gradients.hpp"
 #include "solve/regularised.hpp"
 #include "solve/routes.hpp"
 
@@ -97,13 +98,24 @@ private:
             (std::min(costs.dense_gram, costs.sparse_gram) + costs.cholesky) / costs.iteration;
         const auto budget = static_cast<size_t>(has_room_ ? std::min(affordable, most_iterations)
                                                           : most_iterations);
-        const auto by_iteration = is_wide_ ? dual_iteration : primal_iteration;
-        if (budget >= fewest_iterations && take(by_iteration(problem_, moments, budget)))
-            return true;
-        // The primal's iteration can eliminate a few columns that dwarf the rest.
-        if (!has_room_) return is_wide_ && take(primal_iteration(problem_, moments, budget));
+        if (budget >= fewest_iterations && iterate(moments, budget)) return true;
+        if (!has_room_) return false;
         return is_sparse && costs.sparse_gram < costs.dense_gram &&
                take_or_deflate(by_gram(Summation::sparse));
+    }
+
+    /// The primal's iteration can eliminate a few columns that dwarf the rest, so wide data has it
+    /// first if there are such columns, and last if there is nothing else.
+    bool iterate(const Moments& moments, size_t budget) {
+        const auto by = [&](auto route) { return take(route(problem_, moments, budget)); };
+        if (!is_wide_) return by(primal_iteration);
+        const double penalty = problem_.penalty(open_.back());
+        for (size_t j = 0; j < problem_.m; ++j) {
+            const double size = moments.norms[j] / problem_.tie_root(j);
+            if (!problem_.is_free(j) && size * size > most_diagonal_per_penalty * penalty)
+                return by(primal_iteration) || by(dual_iteration);
+        }
+        return by(dual_iteration) || (!has_room_ && by(primal_iteration));
     }
 
     void measure() {

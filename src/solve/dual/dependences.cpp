@@ -89,11 +89,24 @@ private:
     Accuracy accuracy_;
 };
 
+/// The largest row's norm over the smallest, but for empty ones.
+double spread_of_rows(const Pencil::Gram& gram) {
+    double least = HUGE_VAL, most = 0;
+    for (size_t i = 0; i < gram.lower.order(); ++i) {
+        const double square = gram.lower.at(i, i) * gram.scales[i];
+        if (square > 0) least = std::min(least, square);
+        most = std::max(most, square);
+    }
+    return std::sqrt(most / least);
+}
+
 }  // namespace
 
 std::optional<OwnedPanel> find_dependent_rows(const DualSpace& space, const Pencil::Gram& gram) {
     const size_t n = space.problem.n;
     Worker& worker = space.problem.worker;
+    // A null vector's rounding passes u of a large row's residual on to a small one.
+    if (roundoff * spread_of_rows(gram) > 4 * direct_tolerance) return std::nullopt;
     Factor::Skipped skipped;
     const auto factor =
         Factor::of_semidefinite(gram.lower, gram.scales, gram.epsilon, skipped, worker);

@@ -13,13 +13,10 @@ DualEquations::DualEquations(const DualSpace& space, const std::vector<Task>& ta
 Equations::Residuals DualEquations::measure(const Indices& which) {
     const size_t n = problem_.n;
     const OwnedPanel theta = answers(which);
-    const bool is_plain = std::all_of(which.begin(), which.end(), [&](size_t c) {
-        return plain_residual_error(c) < allowed_error(c);
-    });
     OwnedPanel weighted(which.size(), padded(n), Precision::doubled),
         found(which.size(), padded(n));
-    passes_.residuals(is_plain ? high_parts(theta.panel()) : theta.panel(), targets_of(which),
-                      weighted.panel());
+    passes_.residuals(can_be_plain(which) ? high_parts(theta.panel()) : theta.panel(),
+                      targets_of(which), weighted.panel());
     for (size_t c = 0; c < which.size(); ++c) {
         kernels().add_terms(
             select(weighted.panel(), c), n,

@@ -39,7 +39,11 @@ bool refine_some(Dependences& found, Range dependents, const Problem& problem,
         }
         terms = std::max(terms, std::sqrt(squares));
     }
-    const bool is_plain = roundoff * terms * accuracy.amplification <= direct_tolerance / 2;
+    const double of_ties = found.tie_amplification();
+    const bool is_plain =
+        roundoff * terms * accuracy.amplification * of_ties <= direct_tolerance / 2;
+    const Convergence::Goal goal{roundoff, std::min(roundoff, direct_tolerance / 2 / of_ties),
+                                 /*is_patient=*/false};
     bool are_dependent = true;
     OwnedPanel step(1, padded(found.basis.size()));
     while (!open.empty()) {
@@ -61,7 +65,7 @@ bool refine_some(Dependences& found, Range dependents, const Problem& problem,
             leading.backward(step.panel());
             for (size_t i = 0; i < reach; ++i) add_at(nulls.panel(), d, feature(i), {z[i], 0});
 
-            auto state = convergence[d].judge(accuracy, {roundoff, roundoff, /*is_patient=*/false});
+            auto state = convergence[d].judge(accuracy, goal);
             // The correction takes its energy out of the residual, but for the contraction.
             const double left =
                 gradient.squares[o] - (1 - std::min(accuracy.contraction, 1.0)) * energy * energy;

@@ -4,41 +4,41 @@
 
 namespace ridgeloss::detail {
 
-/// A plain pass does where its own rounding errors stay within the tolerance. Those of the
-/// residuals are amplified once. Those of the back-projection, a few u of the residuals and of a
-/// column before it is centred, are amplified twice.
-Precision PrimalEquations::precision(const Indices& which) const {
+PrimalEquations::PrimalEquations(const Problem& problem, const Moments& moments,
+                                 const std::vector<Task>& tasks, const Basis* basis,
+                                 const OwnedPanel* projections)
+    : Equations(problem, moments, tasks),
+      basis_(basis),
+      projections_(projections),
+      is_new_(tasks.size(), true) {
+    for (size_t j = 0; j < problem.m; ++j) {
+        if (!moments.noise(j).is_constant())
+            offset_ = std::max(offset_, moments.uncentred_norm(j) / moments.norms[j]);
+    }
+}
+
+/// The errors of the residuals are amplified once. Those of the back-projection, a few u of the
+/// residuals and of a column before it is centred, are amplified twice.
+double PrimalEquations::plain_error(size_t task) const {
     constexpr double back_projection_error = 2 * roundoff;
-    if (is_small()) return Precision::doubled;
-    double offset = 1;
-    for (size_t j = 0; j < problem_.m; ++j) {
-        if (!moments_.noise(j).is_constant())
-            offset = std::max(offset, moments_.uncentred_norm(j) / moments_.norms[j]);
-    }
-    for (const size_t c : which) {
-        // Near the minimum, |r|^2 <= |t|^2 - t'A w.
-        const size_t target = target_of(c);
-        const double t = moments_.norms[target];
-        const double explained =
-            projections_ && t > 0
-                ? dot(projections_->column(target - problem_.m), theta_.column(c), problem_.m) / t
-                : 0;
-        const double residuals =
-            unit_ * t * std::sqrt(std::clamp(1 - explained, std::sqrt(roundoff), 1.0));
-        const double amplification = accuracy_for(c).amplification;
-        const double error = plain_residual_error(c) + back_projection_error * offset * residuals *
-                                                           amplification * amplification;
-        if (!(error <= allowed_error(c))) return Precision::doubled;
-    }
-    return Precision::plain;
+    // Near the minimum, |r|^2 <= |t|^2 - t'A w.
+    const size_t m = problem_.m, target = target_of(task);
+    const double t = moments_.norms[target];
+    const double explained = projections_ && t > 0
+                                 ? dot(projections_->column(target - m), theta_.column(task), m) / t
+                                 : 0;
+    const double residuals =
+        unit_ * t * std::sqrt(std::clamp(1 - explained, std::sqrt(roundoff), 1.0));
+    const double amplification = accuracy_for(task).amplification;
+    return Equations::plain_error(task) +
+           back_projection_error * offset_ * residuals * amplification * amplification;
 }
 
 Equations::Residuals PrimalEquations::by_pass(const Indices& which) {
     const size_t m = problem_.m;
     const OwnedPanel theta = Equations::answers(which);
     const BackProjection gradient = passes_.gradient(
-        precision(which) == Precision::plain ? high_parts(theta.panel()) : theta.panel(),
-        targets_of(which));
+        can_be_plain(which) ? high_parts(theta.panel()) : theta.panel(), targets_of(which));
 
     const OwnedPanel spread = basis_ && basis_->has_dependents() ? answers(which) : OwnedPanel();
     const ConstPanel w = (spread.panel().count > 0 ? spread : theta).panel();

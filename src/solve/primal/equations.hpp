@@ -16,15 +16,12 @@ public:
     /// With a basis, the unknowns are its columns alone. `projections` has A't / |t| for each
     /// target, which saves the first pass. Either may be null.
     PrimalEquations(const Problem& problem, const Moments& moments, const std::vector<Task>& tasks,
-                    const Basis* basis = nullptr, const OwnedPanel* projections = nullptr)
-        : Equations(problem, moments, tasks),
-          basis_(basis),
-          projections_(projections),
-          is_new_(tasks.size(), true) {}
+                    const Basis* basis = nullptr, const OwnedPanel* projections = nullptr);
 
     Residuals measure(const Indices& which) override;
     void correct(const Indices& which, Panel corrections) override;
     [[nodiscard]] OwnedPanel answers(const Indices& which) const override;
+    [[nodiscard]] double plain_error(size_t task) const override;
 
     [[nodiscard]] OwnedPanel penalised(const Indices& which) const override;
     [[nodiscard]] size_t penalised_length() const override { return problem_.m; }
@@ -32,13 +29,13 @@ public:
 
 private:
     void multiply_by_roots(double* values, double unit) const;
-    [[nodiscard]] Precision precision(const Indices& which) const;
     Residuals by_pass(const Indices& which);
     [[nodiscard]] Residuals on_unknowns(Residuals of_all) const;
 
     const Basis* basis_;
     const OwnedPanel* projections_;
     std::vector<bool> is_new_;  // whether w is still zero
+    double offset_ = 1;         // the most that centring has shrunk a column by
     Numbers level_steps_;
 };
 

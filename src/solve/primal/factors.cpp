@@ -149,7 +149,7 @@ std::unique_ptr<Route> on_basis(const Problem& problem, const CentredRows& centr
     const Condition condition = factor->condition(clearances_of(found.basis, centred.moments));
     if (!acceptable(condition)) return nullptr;
     // C's error is about u times the condition.
-    if (roundoff * condition.amplification > direct_tolerance / 4) {
+    if (roundoff * condition.amplification * found.tie_amplification() > direct_tolerance / 4) {
         const Accuracy accuracy{qr_contraction(r.order(), condition.amplification),
                                 condition.amplification};
         refine_coefficients(found, problem, centred.moments, *factor, accuracy);

@@ -124,8 +124,6 @@ public:
     /// For this penalty and all larger ones. Returns false if the columns are too many, or
     /// dependent.
     bool eliminate(double penalty) {
-        // The bound overstates the error by up to the root of this, which leaves 10 of 16 digits.
-        constexpr double most_diagonal_per_penalty = 1e12;
         const Problem& problem = eliminated_.problem;
         Indices features;
         Numbers clearances;
