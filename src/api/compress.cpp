@@ -37,9 +37,9 @@ bool is_long(size_t rows, size_t features, size_t targets) {
     double weight = 0;
     for (const Data& part : parts) {
         find_bad_value(part, caller);
-        for (size_t i = 0; part.sample_weight && i < part.sample_weight->size; ++i)
-            weight += value_at(*part.sample_weight, i);
-        if (part.compression) weight += part.compression->total_weight;
+        const Vector weights = part.sample_weight.value_or(Vector{});
+        for (size_t i = 0; i < weights.size; ++i) weight += value_at(weights, i);
+        if (const auto& compression = part.compression) weight += compression->total_weight;
     }
     throw_overflow(std::isfinite(weight) ? "the norm of a column of X or y"
                                          : "the sum of sample_weight");

@@ -1,6 +1,7 @@
 // Gram matrices of sparse rows, as the sum of each row's outer product. They cost the squares of
 // the rows' lengths.
 #include "factor/gram.hpp"
+#include "factor/products.hpp"
 
 namespace ridgeloss::detail {
 namespace {
@@ -70,20 +71,18 @@ public:
         for (size_t c = 0; c < k; ++c)
             gram_.y_squares[c] += kernels().sum_of_squares(column(y, c), tile.size());
 
-        double* targets = targets_.reserve(k);
+        // A column for each row, as a single target already is.
+        Panel targets{y.data, 1, tile.size()};
+        if (k > 1) {
+            targets = make_tile(targets_, tile.size(), k);
+            kernels().transpose(as_slice(as_const(y), tile.size()), targets);
+        }
         for (size_t i = 0; i < tile.size(); ++i) {
             adjust_row(i, factors.roots[i]);
             row_.push_back({m, factors.ones[i]});
             add_outer_product(row_.data(), row_.data() + row_.size(), gram_.lower,
                               errors_ ? &*errors_ : nullptr, worker_);
-            for (size_t c = 0; c < k; ++c) targets[c] = column(y, c)[i];
-            for (const auto& [j, value] : row_) {
-                for (size_t c = 0; c < k; ++c) {
-                    const size_t at = gram_.first_target + c;
-                    accumulate(gram_.lower.at(at, j), errors_ ? &errors_->at(at, j) : nullptr,
-                               value * targets[c]);
-                }
-            }
+            for (const Entry& entry : row_) add_projections(entry, column(targets, i));
             worker_.progress(k * row_.size());
         }
     }
@@ -94,6 +93,16 @@ public:
     }
 
 private:
+    void add_projections(Entry entry, const double* targets) {
+        const size_t k = rows_.targets(), first = gram_.first_target;
+        double* sums = gram_.lower.column(entry.index) + first;
+        const size_t in_vectors = errors_ ? 0 : k - k % max_lanes;
+        if (in_vectors > 0) add_multiple(entry.value, targets, in_vectors, sums);
+        double* lows = errors_ ? errors_->column(entry.index) + first : nullptr;
+        for (size_t c = in_vectors; c < k; ++c)
+            accumulate(sums[c], lows ? lows + c : nullptr, entry.value * targets[c]);
+    }
+
     void adjust_row(size_t i, double root) {
         row_.clear();
         const auto put = [&](size_t j, double value) {

@@ -48,6 +48,7 @@ Equations::Equations(const Problem& problem, const Moments& moments, const std::
     const double scale = problem.weight_scale;
     unit_ =
         std::clamp(unit_for(largest), 1 / most / std::min(scale, 1.0), most / std::max(scale, 1.0));
+    for (size_t c = 0; c < tasks.size(); ++c) sizes_.push_back(sizes_of(c, 0, 0));
 }
 
 OwnedPanel Equations::answers(const Indices& which) const {
@@ -66,29 +67,39 @@ void Equations::combine(const Indices& which, const Indices& anchors, ConstPanel
                 column(shares, c)[i] * rounded(doubled_at(theta_.panel(), anchors[i], m) - first);
         add_at(theta_.panel(), which[c], m, level);
     }
+    update_sizes(which);
 }
 
 double Equations::norm_of(const double* w) const {
     return norm_of_terms(problem_.m, [&](size_t j) { return moments_.norms[j] * (w[j] * unit_); });
 }
 
-double Equations::magnitude(size_t task) const {
+Equations::Sizes Equations::sizes_of(size_t task, double norm, double terms) const {
     // A constant target has only its rounding to go by.
     const size_t target = target_of(task);
-    return std::max({norm_of(theta_.column(task)), unit_ * moments_.norms[target],
-                     unit_ * roundoff * moments_.offset(target)});
+    return {std::max(
+                {norm, unit_ * moments_.norms[target], unit_ * roundoff * moments_.offset(target)}),
+            terms + unit_ * moments_.uncentred_norm(target)};
+}
+
+void Equations::update_sizes(const Indices& which) {
+    const double root = std::sqrt(moments_.weight);
+    share_columns(which.size(), 4 * problem_.m, problem_.worker, [&](Range own) {
+        for (size_t c = own.begin; c < own.end; ++c) {
+            const double* w = theta_.column(which[c]);
+            const double terms = norm_of_terms(problem_.m, [&](size_t j) {
+                return (moments_.norms[j] + root * std::abs(moments_.means[j])) * (w[j] * unit_);
+            });
+            sizes_[which[c]] = sizes_of(which[c], norm_of(w), terms);
+        }
+    });
 }
 
 /// A residual is off by u times its uncentred terms, and by more where the sums of many have run
 /// on.
 double Equations::plain_error(size_t task) const {
-    const double *w = theta_.column(task), root = std::sqrt(moments_.weight);
-    const double terms = norm_of_terms(problem_.m, [&](size_t j) {
-        return (moments_.norms[j] + root * std::abs(moments_.means[j])) * (w[j] * unit_);
-    });
     const double growth = 2 + std::sqrt(static_cast<double>(problem_.m)) / 8;
-    const double error =
-        roundoff * growth * (terms + unit_ * moments_.uncentred_norm(target_of(task)));
+    const double error = roundoff * growth * sizes_[task].terms;
     return error == 0 ? 0 : error * accuracy_for(task).sensitivity;
 }
 

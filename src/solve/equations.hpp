@@ -54,11 +54,12 @@ public:
     [[nodiscard]] virtual double plain_error(size_t task) const;
     /// Has the passes take that estimate for this many times the truth.
     void set_overestimate(double factor) { overestimate_ = factor; }
+    [[nodiscard]] bool can_be_plain(const Indices& which) const;
 
     /// Of w, for columns of unit norm, times the unit.
     [[nodiscard]] double norm_of(const double* w) const;
     /// What a task's errors are relative to: the larger of that and the centred target's.
-    [[nodiscard]] double magnitude(size_t task) const;
+    [[nodiscard]] double magnitude(size_t task) const { return sizes_[task].magnitude; }
     /// What the error of a first solve grows with, beside its magnitude.
     [[nodiscard]] virtual double exposure(size_t /*task*/) const { return 1; }
     /// Whether passes cost so little that even the smallest weights should get all their digits.
@@ -76,7 +77,8 @@ protected:
     }
     /// Of the magnitude, for the rounding of a pass.
     [[nodiscard]] double allowed_share(size_t task) const;
-    [[nodiscard]] bool can_be_plain(const Indices& which) const;
+    /// After their answers have changed.
+    void update_sizes(const Indices& which);
 
     const Problem& problem_;
     const Moments& moments_;
@@ -86,6 +88,13 @@ protected:
     double unit_;
 
 private:
+    struct Sizes {
+        double magnitude;
+        double terms;  ///< of a residual, before they are centred
+    };
+    [[nodiscard]] Sizes sizes_of(size_t task, double norm, double terms) const;
+
+    std::vector<Sizes> sizes_;
     std::optional<size_t> hardest_;
     double overestimate_ = 1;
 };

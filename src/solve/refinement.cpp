@@ -27,21 +27,20 @@ void Refinement::finish(Indices open) {
     while (!open.empty()) open = round(open);
 }
 
-void Refinement::calibrate(const Indices& solved) {
-    const auto needs_more = [&](size_t c) {
-        return equations->plain_error(c) > rounding_tolerance * equations->magnitude(c);
-    };
-    if (std::none_of(solved.begin(), solved.end(), needs_more)) return;
-    OwnedPanel converged = equations->answers(solved);
-    equations->set_overestimate(HUGE_VAL);
-    Equations::Residuals residuals = equations->measure(solved);
-    solve(solved, residuals);
-    equations->correct(solved, residuals.columns.panel());
+void Refinement::calibrate(const Indices& sample) {
+    const auto is_done = [&](size_t task) { return is_solved(task); };
+    if (!std::all_of(sample.begin(), sample.end(), is_done) || equations->can_be_plain(sample))
+        return;
+    OwnedPanel converged = equations->answers(sample);
+    double overestimate = 1 / (roundoff * roundoff);
+    equations->set_overestimate(overestimate);
+    Equations::Residuals residuals = equations->measure(sample);
+    solve(sample, residuals);
+    equations->correct(sample, residuals.columns.panel());
 
-    double overestimate = 1 / roundoff;
-    const Numbers errors = distances(solved, std::move(converged));
-    for (size_t c = 0; c < solved.size(); ++c)
-        overestimate = std::min(overestimate, equations->plain_error(solved[c]) / errors[c]);
+    const Numbers errors = distances(sample, std::move(converged));
+    for (size_t c = 0; c < sample.size(); ++c)
+        overestimate = std::min(overestimate, equations->plain_error(sample[c]) / errors[c]);
     equations->set_overestimate(std::max(overestimate, 1.0));
 }
 
@@ -89,11 +88,17 @@ Convergence::State Refinement::judge(size_t task) const {
 }
 
 void Refinement::write(const Indices& which, int uncorrected) const {
-    if (which.empty()) return;
-    const size_t m = problem_.m, k = problem_.k;
+    // As many at a time as stay in cache, but no fewer than fill lines of the result.
+    const size_t step = std::max((size_t{1} << 15) / (problem_.m + 1), 2 * max_lanes);
+    for_pieces({0, which.size()}, step, [&](Range piece) {
+        write_together({&which[piece.begin], which.data() + piece.end}, uncorrected);
+    });
+}
+
+void Refinement::write_together(const Indices& which, int uncorrected) const {
+    const size_t size = problem_.m + problem_.fits_intercept, k = problem_.k;
     OwnedPanel theta = equations->answers(which);
     if (problem_.fits_intercept) replace_levels(which, theta.panel());
-    const size_t size = m + problem_.fits_intercept;
     for_pieces({0, size}, 64, [&](Range rows) {
         for (size_t c = 0; c < which.size(); ++c) {
             double* out = solution_.theta.data + tasks[which[c]].model;

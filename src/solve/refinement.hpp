@@ -38,7 +38,7 @@ public:
 
     /// Finds how far the estimate of a plain pass's rounding is from the truth. At these tasks'
     /// converged answers, that rounding is all that such a pass would correct.
-    void calibrate(const Indices& solved);
+    void calibrate(const Indices& sample);
     /// Of the tasks' w from these earlier ones, as Equations::norm_of has it.
     [[nodiscard]] Numbers distances(const Indices& which, OwnedPanel earlier) const;
 
@@ -56,6 +56,7 @@ public:
 private:
     void solve(const Indices& open, Equations::Residuals& residuals);
     [[nodiscard]] Convergence::State judge(size_t task) const;
+    void write_together(const Indices& which, int uncorrected) const;
     void replace_levels(const Indices& which, Panel theta) const;
 
     const Problem& problem_;

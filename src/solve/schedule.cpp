@@ -19,11 +19,14 @@ public:
 
     /// In waves. Each run of tasks that cannot be interpolated yet gets an anchor in its middle.
     void run(Indices open) {
-        if (!iterates_) equations_.measure_for(0);
+        if (!iterates_) {
+            if (!equations_.can_be_plain({0})) calibrate(open);
+            equations_.measure_for(open[0]);
+        }
         Indices wave;
         const size_t first_wave = iterates_ ? 3 : 2 * few;
         for (size_t i = 0; i < first_wave; ++i)
-            wave.push_back(i * (open.size() - 1) / (first_wave - 1));
+            wave.push_back(open[i * (open.size() - 1) / (first_wave - 1)]);
         while (!wave.empty()) {
             for (const size_t task : wave) refinement_.distrust_first_solve(task);
             refinement_.finish(wave);
@@ -39,6 +42,14 @@ public:
     }
 
 private:
+    /// By the hardest tasks, which that leaves unfit to be anchors.
+    void calibrate(Indices& open) {
+        const Indices sample = first_indices(few / 2);
+        open.erase(open.begin(), open.begin() + few / 2);
+        refinement_.finish(sample);
+        refinement_.calibrate(sample);
+    }
+
     /// Finishes the tasks that it can, and takes them out. Returns the next anchors, with a start.
     Indices interpolate(Indices& open) {
         // Iteration is left with whatever the interpolation is. A factor needs no more than this.
@@ -147,7 +158,7 @@ void refine_by_sample(Refinement& refinement, const Indices& all) {
         (error_per_risk * risks[task] <= rounding_tolerance ? good : rest).push_back(task);
     }
     refinement.write(good);
-    if (rest.size() > few && std::isfinite(error_per_risk)) refinement.calibrate(sample);
+    if (rest.size() > few) refinement.calibrate(sample);
     refinement.finish(rest);
 }
 

@@ -7,6 +7,7 @@
 #include "factor/factor.hpp"
 #include "factor/givens.hpp"
 #include "factor/gram.hpp"
+#include "factor/pencil.hpp"
 #include "factor/pivoted_qr.hpp"
 #include "factor/reflections.hpp"
 #include "factor/triangular.hpp"
@@ -234,6 +235,61 @@ TEST(cholesky_refuses_what_is_not_positive_definite) {
             Triangle lower = triangle_of(definite(order));
             lower.at(order - 1, order - 1) = last;
             CHECK(!cholesky(lower, worker));
+        }
+    });
+}
+
+TEST(a_semidefinite_factor_finds_the_null_vectors) {
+    at_every_order([](size_t order) {
+        // Every fifth column is the sum of the two before it.
+        Grid a = random_grid(2 * order, order);
+        for (size_t j = 4; j < order; j += 5) {
+            for (size_t i = 0; i < a.rows; ++i) a(i, j) = a(i, j - 1) + a(i, j - 2);
+        }
+        const Grid nulls = on_any_threads([&](Worker& worker) {
+            Factor::Skipped skipped;
+            const Factor factor = present(Factor::of_semidefinite(
+                triangle_of(transpose(a) * a), Numbers(order, 1), 1e-15, skipped, worker));
+            const OwnedPanel found = factor.null_vectors(skipped, worker);
+            // With a column of zeros, so that there is one at all.
+            return tabulate(order, skipped.unknowns.size() + 1, [&](size_t i, size_t d) {
+                if (d == skipped.unknowns.size()) return 0.0;
+                return found.column(d)[i] / found.column(d)[skipped.unknowns[d]];
+            });
+        });
+        const Grid expected = tabulate(order, order / 5 + 1, [&](size_t i, size_t d) {
+            return d == order / 5 || i / 5 != d || i % 5 < 2 ? 0 : i % 5 == 4 ? 1 : -1;
+        });
+        CHECK(close(nulls.values, expected.values));
+    });
+}
+
+TEST(both_forms_of_the_reduction_solve_at_every_penalty) {
+    at_every_order([](size_t order) {
+        const Numbers penalties{0.5, 3, 0.5, 40, 1000};
+        const Grid gram = definite(order), b = random_grid(order, penalties.size());
+        for (const bool is_plain : {true, false}) {
+            // Only the relative form takes unpenalised unknowns.
+            Numbers roots(order), energies(b.cols);
+            for (size_t j = 0; j < order; ++j) roots[j] = static_cast<double>(j % 3 + is_plain);
+            const Pencil pencil({triangle_of(gram), Numbers(order, 1), 1e-16}, {roots});
+            const Grid x = on_any_threads([&](Worker& worker) {
+                const Reduction reduction =
+                    is_plain
+                        ? pencil.reduce(worker)
+                        : present(pencil.reduce(present(pencil.factor(0.5, worker)), 0.5, worker));
+                return changed(b, [&](Panel p) {
+                    reduction.solve(p, penalties.data(), energies.data(), worker);
+                });
+            });
+            Grid product = gram * x;
+            const Grid squares = transpose(b) * x;
+            for (size_t c = 0; c < b.cols; ++c) {
+                for (size_t j = 0; j < order; ++j)
+                    product(j, c) += penalties[c] * roots[j] * roots[j] * x(j, c);
+                CHECK(close({energies[c]}, {std::sqrt(squares(c, c))}));
+            }
+            CHECK(close(product.values, b.values));
         }
     });
 }

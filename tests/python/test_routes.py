@@ -123,9 +123,9 @@ def test_iteration_on_the_rows_beside_full_columns(form, count, scale):
     assert routes(objective) == {"dual iteration"}
 
 
-def test_iteration_beside_a_timestamp():
+@pytest.mark.parametrize(("n", "m"), [(6000, 2500), (4000, 20_000)])
+def test_iteration_beside_a_timestamp(n, m):
     rng = np.random.default_rng(0)
-    n, m = 6000, 2500
     X, t, y = text(rng, n, m, 3), rng.integers(0, 10**9, (n, 1)).astype(float), rng.normal(size=n)
     expected = solve_sparse(sp.hstack([X, t]), y, 1e-3, np.ones(n), np.ones(m + 1))
     late = sp.hstack([X, t + 1.7e15], format="csr")

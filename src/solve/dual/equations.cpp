@@ -12,11 +12,15 @@ DualEquations::DualEquations(const DualSpace& space, const std::vector<Task>& ta
 
 Equations::Residuals DualEquations::measure(const Indices& which) {
     const size_t n = problem_.n;
-    const OwnedPanel theta = answers(which);
+    // Consecutive answers need no copy.
+    const bool is_run = which.back() - which[0] < which.size();
+    const OwnedPanel copied = is_run ? OwnedPanel() : answers(which);
+    const ConstPanel theta =
+        is_run ? select(as_const(theta_.panel()), {which[0], which.back() + 1}) : copied.panel();
     OwnedPanel weighted(which.size(), padded(n), Precision::doubled),
         found(which.size(), padded(n));
-    passes_.residuals(can_be_plain(which) ? high_parts(theta.panel()) : theta.panel(),
-                      targets_of(which), weighted.panel());
+    passes_.residuals(can_be_plain(which) ? high_parts(theta) : theta, targets_of(which),
+                      weighted.panel());
     for (size_t c = 0; c < which.size(); ++c) {
         kernels().add_terms(
             select(weighted.panel(), c), n,
@@ -120,6 +124,7 @@ void DualEquations::correct(const Indices& which, Panel corrections) {
             }
         }
     });
+    update_sizes(which);
 }
 
 OwnedPanel DualEquations::penalised(const Indices& which) const {

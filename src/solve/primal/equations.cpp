@@ -110,6 +110,7 @@ void PrimalEquations::correct(const Indices& which, Panel corrections) {
         for (size_t i = 0; basis_ && i < basis_->rank(); ++i)
             add_at(theta, 0, basis_->feature(i), {column(corrections, c)[i] / unit_, 0});
     }
+    update_sizes(which);
 }
 
 OwnedPanel PrimalEquations::answers(const Indices& which) const {
