@@ -15,7 +15,6 @@ namespace {
 
 /// No number of rows below this size can make a column's norm overflow.
 constexpr double largest_rotated = safe_limit * safe_limit;
-constexpr double least_normal = std::numeric_limits<double>::min();
 
 bool are_moderate(const double* values, size_t size) {
     return std::all_of(values, values + size,

@@ -8,7 +8,7 @@
 namespace ridgeloss::detail {
 namespace {
 
-constexpr size_t depth = 2 * strip_multiple;
+constexpr size_t panel_width = 2 * strip_multiple;
 
 struct Skipping {
     double least_pivot;
@@ -61,17 +61,18 @@ private:
     Triangle& lower_;
     Range cols_;
     Panel multipliers_;
-    double scales_[depth];  // 1 / L11's diagonal
+    double scales_[panel_width];  // 1 / L11's diagonal
 };
 
 bool factor(Triangle& lower, Skipping* skipping, Worker& worker) {
-    const size_t order = lower.order(), widest = std::min(depth, order);
+    const size_t order = lower.order(), widest = std::min(panel_width, order);
     Buffer multiplier_copy, packed_copy;
     const Panel multipliers = make_panel(multiplier_copy, widest, widest);
-    const Packed packed = make_packed(packed_copy, order > depth ? depth : 0, lower.rows(), false);
+    const Packed packed =
+        make_packed(packed_copy, order > panel_width ? panel_width : 0, lower.rows(), false);
 
-    for (size_t first = 0; first < order; first += depth) {
-        const Range cols{first, std::min(first + depth, order)}, rest{cols.end, lower.rows()};
+    for (size_t first = 0; first < order; first += panel_width) {
+        const Range cols{first, std::min(first + panel_width, order)}, rest{cols.end, lower.rows()};
         Step step(lower, cols, multipliers);
         if (!step.factor_diagonal(skipping)) return false;
         const size_t work_per_row = cols.size() * cols.size() / 4;

@@ -4,19 +4,25 @@ namespace ridgeloss::detail {
 namespace {
 
 /// Terms that are summed in registers. A strip of them stays in L1.
-constexpr size_t depth = 256;
+constexpr size_t strip_depth = 256;
 
 /// Blocks of terms with a Gram matrix each. A large one exists once, and the threads share it.
 Range plan_block(size_t terms, size_t order, size_t rows) {
-    if (order * rows > size_t{1} << 19) return {0, terms};
-    const size_t shortest = std::max<size_t>(4 * depth, (size_t{1} << 20) / (order * rows + 512));
+    constexpr size_t most_copied = size_t{1} << 19;  // numbers, which is 4 MB for each thread
+    // A block's products must repay its start, which is as much as a small matrix, and its merge.
+    constexpr size_t least_products = size_t{1} << 20, start = 512;
+    // Enough blocks to share out, and short enough that rounding does not build up in them.
+    constexpr size_t enough_blocks = 16, longest = 128 * strip_depth;
+    if (order * rows > most_copied) return {0, terms};
+    const size_t shortest = std::max(4 * strip_depth, least_products / (order * rows + start));
     size_t count = 1;
-    while (terms / count >= 2 * shortest && (count < 16 || terms / count > 128 * depth)) count *= 2;
-    return {0, round_up(divide_up(terms, count), depth)};
+    while (terms / count >= 2 * shortest && (count < enough_blocks || terms / count > longest))
+        count *= 2;
+    return {0, round_up(divide_up(terms, count), strip_depth)};
 }
 
 /// Packs some rows and features of sqrt(s) X: as they are, or transposed. Its first row or feature
-/// goes to `first_column`.
+/// goes to the Packing's `first_column`.
 void pack_x(const Rows& source, Range rows, Range features, RowFactors factors,
             Adjustment adjustment, bool transposes, const Packed& out, Buffer& scratch) {
     const size_t first_column = transposes ? rows.begin : features.begin;
@@ -95,8 +101,8 @@ ColumnGram column_gram(const Rows& rows, Adjustment adjustment, bool is_single, 
         ColumnGram gram{{m + 1, width, helper}, first_target, Numbers(k)};
         Buffer packed_copy, factor_copy, scratch;
         Packed packed =
-            make_packed(packed_copy, is_narrow ? 0 : std::min(depth, n), width, is_single);
-        for_pieces(Range{0, n}.piece(block, block_rows), depth, [&](Range tile) {
+            make_packed(packed_copy, is_narrow ? 0 : std::min(strip_depth, n), width, is_single);
+        for_pieces(Range{0, n}.piece(block, block_rows), strip_depth, [&](Range tile) {
             const RowFactors factors = rows.read_factors(tile, factor_copy, &gram.weight);
             if (is_narrow) {
                 add_narrow(rows, tile, factors, adjustment, gram, scratch);
@@ -136,8 +142,8 @@ Triangle row_gram(const Rows& rows, RowFactors factors, Adjustment adjustment, b
     const auto sum_block = [&](size_t block, Worker& helper) {
         Triangle gram(n, n, helper);
         Buffer packed_copy, scratch;
-        Packed packed = make_packed(packed_copy, std::min(depth, m), n, is_single);
-        for_pieces(Range{0, m}.piece(block, block_features), depth, [&](Range features) {
+        Packed packed = make_packed(packed_copy, std::min(strip_depth, m), n, is_single);
+        for_pieces(Range{0, m}.piece(block, block_features), strip_depth, [&](Range features) {
             packed.depth = features.size();
             pack_in_blocks(n, features.size(), helper, scratch, [&](Range tile, Buffer& room) {
                 const RowFactors own{factors.roots + tile.begin, factors.ones + tile.begin};

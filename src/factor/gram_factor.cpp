@@ -17,7 +17,7 @@ namespace ridgeloss::detail {
 namespace {
 
 /// Of w, and of a loss. The estimates of both are about twice too high.
-constexpr double tolerance = 1e-12;
+constexpr double promised_error = 1e-12;
 
 class GramFactor {
 public:
@@ -25,9 +25,11 @@ public:
         : rows_(rows), gram_(gram), moments_(gram.moments), m_(rows.features()), worker_(worker) {}
 
     bool write(Panel out) {
-        if (!factor() || !confirm_dependences() || !write_targets(select(out, {m_, out.count})))
+        const std::optional<Factor> found = factor();
+        if (!found || !confirm_dependences(*found) ||
+            !write_targets(found->view(), select(out, {m_, out.count})))
             return false;
-        const FactorView view = factor_->view();
+        const FactorView view = found->view();
         for_pieces({0, m_}, max_lanes, [&](Range cols) {
             for (size_t i = 0; i < cols.end; ++i) {
                 for (size_t j = std::max(i, cols.begin); j < cols.end; ++j) {
@@ -46,18 +48,19 @@ public:
     }
 
 private:
-    bool factor() {
+    std::optional<Factor> factor() {
         Numbers scales(m_);
         for (size_t j = 0; j < rows_.columns(); ++j) {
             if (moments_.norms[j] == 0) continue;
-            if (!is_safe(moments_.norms[j]) || moments_.noise(j).is_constant()) return false;
+            if (!is_safe(moments_.norms[j]) || moments_.noise(j).is_constant()) return std::nullopt;
             if (j < m_) scales[j] = 1 / gram_.units[j];
         }
-        factor_ =
+        auto found =
             Factor::of_semidefinite(gram_.sums.lower, scales, gram_.epsilon, skipped_, worker_);
-        if (!factor_) return false;
-        const double amplification = factor_->condition().amplification;
-        return gram_.epsilon * amplification * amplification <= tolerance / 2;
+        if (!found) return found;
+        const double amplification = found->condition().amplification;
+        if (!(gram_.epsilon * amplification * amplification <= promised_error / 2)) found.reset();
+        return found;
     }
 
     /// Whether a pass of so many columns in doubled precision costs less than a QR.
@@ -65,11 +68,11 @@ private:
         return rows_.is_sparse() || 5 * count <= m_;
     }
 
-    [[nodiscard]] bool confirm_dependences() const {
+    [[nodiscard]] bool confirm_dependences(const Factor& found) const {
         const size_t count = skipped_.unknowns.size();
         if (count == 0) return true;
         if (!can_afford(count)) return false;
-        Combinations nulls{factor_->null_vectors(skipped_, worker_)};
+        Combinations nulls{found.null_vectors(skipped_, worker_)};
         const Numbers norms = residual_norms(rows_, moments_, nulls, Precision::doubled, worker_);
         for (size_t d = 0; d < count; ++d) {
             if (!moments_.is_dependent(nulls.w.column(d), m_, norms[d])) return false;
@@ -77,12 +80,11 @@ private:
         return true;
     }
 
-    bool write_targets(Panel out) const {
+    bool write_targets(const FactorView& view, Panel out) const {
         OwnedPanel z(out.count, padded(m_));
         for (size_t j = 0; j < m_; ++j) {
             for (size_t c = 0; c < out.count; ++c) z.column(c)[j] = gram_.projection(j, c);
         }
-        const FactorView view = factor_->view();
         std::vector<char> cancels(out.count);
         share_columns(out.count, m_ * m_ / 2, worker_, [&](Range own) {
             view.forward(select(z.panel(), own));
@@ -97,7 +99,7 @@ private:
                 const double error =
                                  gram_.epsilon * (1 + kernels().sum_of_squares(z.column(c), m_)),
                              left = column(out, c)[m_];
-                cancels[c] = static_cast<char>(error > tolerance * left * left);
+                cancels[c] = static_cast<char>(error > promised_error * left * left);
                 kernels().scale(column(out, c), m_ + 1, moments_.norms[m_ + c]);
                 kernels().adjust(z.column(c), m_,
                                  {0, nullptr, moments_.norms[m_ + c], view.inverse_scales});
@@ -122,7 +124,6 @@ private:
     const Moments& moments_;
     size_t m_;
     Worker& worker_;
-    std::optional<Factor> factor_;
     Factor::Skipped skipped_;
 };
 

@@ -77,7 +77,7 @@ struct Stored {
 /// difference of two sums, or their entries differ in bits that a double does not hold.
 Indices measure_sparse(const Rows& rows, Weighted all, bool centres, Moments& moments,
                        Worker& worker) {
-    const Sparse& x = std::get<Sparse>(rows.part(0).x);
+    const auto& x = std::get<Sparse>(rows.part(0).x);
     const std::optional<Vector>& weights = rows.part(0).sample_weight;
     const double scale = rows.root_scale() * rows.root_scale();
     std::vector<Stored> found(x.cols);

@@ -87,6 +87,7 @@ bool Moments::improve(Numbers& shifts) {
     for (size_t j = 0; j < shifts.size(); ++j) {
         const double own = shrinkage_of(j);
         shrinkage = std::max(shrinkage, own);
+        // Those near the limit move too, so that they cannot force another attempt.
         if (own > most_shrinkage / 4) shifts[j] = means[j];
     }
     return shrinkage > most_shrinkage;

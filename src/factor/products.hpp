@@ -32,9 +32,9 @@ inline void add_dots(ConstPanel a, size_t rows, ConstPanel b, Panel out) {
     });
 }
 
-/// out += factor * values
-inline void add_multiple(double factor, const double* values, size_t size, double* out) {
-    add_product({values, 0, 1}, size, {&factor, 0, 1}, {out, 0, 1});
+/// out += factor * x
+inline void add_multiple(double factor, const double* x, size_t size, double* out) {
+    add_product({x, 0, 1}, size, {&factor, 0, 1}, {out, 0, 1});
 }
 
 /// Calls `use(columns)` on pieces of `count` columns, each of which is this much work.

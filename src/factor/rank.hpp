@@ -37,8 +37,8 @@ struct Noise {
     /// harmless: the noise's weight, rounding * (norm + root) / root^2 of the column's, is then
     /// negligible.
     [[nodiscard]] double clearance(double root) const {
-        constexpr double negligible = 1e-6;
-        constexpr double margin = 1.5;  // above sqrt(2), for H^-1 = 1 / (floor^2 + root^2)
+        constexpr double negligible = 1e-6;  // whose square, in the loss, is below 12 digits
+        constexpr double margin = 1.5;       // above sqrt(2), for H^-1 = 1 / (floor^2 + root^2)
         const bool is_held = root > 0 && rounding * (norm / root + 1) <= negligible * root;
         return margin * (floor() + (is_held ? 0 : root));
     }

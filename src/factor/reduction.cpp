@@ -69,8 +69,8 @@ void Reduction::tridiagonalise(Triangle m, Worker& worker) {
     for (size_t j = 0; j < order; ++j)
         largest_ = std::max(largest_, diagonal_[j] + std::abs(off_diagonal_[j]) +
                                           (j > 0 ? std::abs(off_diagonal_[j - 1]) : 0));
-    for (double bound = largest_ / 2; bound > roundoff * largest_ && least_ == 0 && !factor_;
-         bound /= 2) {
+    for (int halvings = 1; halvings < 53 && least_ == 0 && !factor_; ++halvings) {
+        const double bound = std::ldexp(largest_, -halvings);
         if (is_definite_beyond(bound)) least_ = bound;
     }
 }

@@ -6,7 +6,7 @@
 namespace ridgeloss::detail {
 namespace {
 
-constexpr size_t step = max_lanes;
+constexpr size_t block_order = max_lanes;
 
 ConstPanel block_of(ConstPanel lower, size_t first_row, Range cols) {
     return from(select(lower, cols), first_row);
@@ -16,7 +16,7 @@ ConstPanel block_of(ConstPanel lower, size_t first_row, Range cols) {
 
 void solve_lower(ConstPanel lower, Panel x) {
     // The rows far below meet many columns of L at once, which saves loading and storing them.
-    constexpr size_t width = 8 * step;
+    constexpr size_t width = 8 * block_order;
     Buffer scratch;
     const Panel negated{scratch.reserve(x.count * width), width, x.count};
     for_pieces({0, lower.count}, width, [&](Range block) {
@@ -24,7 +24,7 @@ void solve_lower(ConstPanel lower, Panel x) {
             add_product(block_of(lower, cols.end, cols), end - cols.end,
                         as_const(from(negated, cols.begin - block.begin)), from(x, cols.end));
         };
-        for_pieces(block, step, [&](Range cols) {
+        for_pieces(block, block_order, [&](Range cols) {
             for (size_t j = cols.begin; j < cols.end; ++j) {
                 const double *l = column(lower, j), inverse = 1 / l[j];
                 for (size_t c = 0; c < x.count; ++c) {
@@ -43,9 +43,9 @@ void solve_lower(ConstPanel lower, Panel x) {
 void solve_upper(ConstPanel lower, Panel x) {
     const size_t order = lower.count;
     Buffer scratch;
-    const Panel known{scratch.reserve(x.count * step), step, x.count};
-    for (size_t piece = divide_up(order, step); piece-- > 0;) {
-        const Range cols = Range{0, order}.piece(piece, step);
+    const Panel known{scratch.reserve(x.count * block_order), block_order, x.count};
+    for (size_t piece = divide_up(order, block_order); piece-- > 0;) {
+        const Range cols = Range{0, order}.piece(piece, block_order);
         clear(known);
         add_dots(block_of(lower, cols.end, cols), order - cols.end, as_const(from(x, cols.end)),
                  known);

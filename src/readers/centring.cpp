@@ -7,7 +7,7 @@ namespace {
 
 bool starts_with_means(const Dense& x, double root, const double* means) {
     // Scaling the rows rounds the root and its products apart.
-    constexpr double tolerance = 8 * roundoff, least_normal = std::numeric_limits<double>::min();
+    constexpr double tolerance = 8 * roundoff;
     Buffer scratch;
     const double* first = read_columns(transposed(slice(x, {0, 1}, {0, x.cols})), scratch).data;
     size_t misses = 0;

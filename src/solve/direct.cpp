@@ -93,7 +93,8 @@ Route::Inverted DirectRoute::invert(const double* penalties, size_t count) const
     const auto [amplification, is_clear] =
         factor ? factor->condition(clearances(least)) : Condition{HUGE_VAL, false};
     const double contraction = pencil_.contraction(amplification);
-    if (!factor || !(traits.is_last || (is_clear && contraction <= most_contraction))) {
+    const bool is_good = traits.is_last || (is_clear && contraction <= most_contraction);
+    if (!factor || !is_good) {
         // The next route will reduce too, so it may as well have the close penalties.
         constexpr double close = 100;
         const auto failed =

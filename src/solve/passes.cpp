@@ -95,7 +95,7 @@ void Passes::collect(Sums sums, Range models, BackProjection& all) const {
 }
 
 void Passes::residuals(ConstPanel theta, const Targets& targets, Panel out) const {
-    predict(theta, targets, [&](Pass& pass, Range models) {
+    predict(theta, targets, [&](Pass pass, Range models) {
         const Panel own = select(out, models);
         pass.residuals = &own;
         sum_all(pass, problem_.data.x, problem_.worker);

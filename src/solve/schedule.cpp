@@ -96,7 +96,7 @@ private:
         // No pass will check the result. So the errors of the anchors' passes may grow only within
         // the margin of their estimate, and the rounding of the residual, u of its terms, must not
         // show.
-        constexpr double most_growth = 4, most_cancellation = direct_tolerance / roundoff;
+        constexpr double most_growth = 4, most_terms = direct_tolerance / roundoff;
         const auto above = static_cast<size_t>(
             std::upper_bound(anchors_.begin(), anchors_.end(), task) - anchors_.begin());
         if (above == anchors_.size() || above == 0) return false;
@@ -105,7 +105,7 @@ private:
         const double error = accuracy.amplification * accuracy.contraction * energy;
         if (!(error <= accuracy.tolerance * equations_.magnitude(anchors_[above]))) return false;
         return iterates_ || (fit.growth <= most_growth &&
-                             fit.terms <= most_cancellation * penalty * path.norm_at(above));
+                             fit.terms <= most_terms * penalty * path.norm_at(above));
     }
 
     [[nodiscard]] Numbers penalties_of(const Indices& which) const {
@@ -137,8 +137,8 @@ void refine_by_sample(Refinement& refinement, const Indices& all) {
     if (open.size() <= 2 * few) return refinement.finish(open);
 
     Indices sample = open;
-    std::stable_sort(sample.begin(), sample.end(),
-                     [&](size_t a, size_t b) { return risks[a] > risks[b]; });
+    std::sort(sample.begin(), sample.end(),
+              [&](size_t a, size_t b) { return std::pair(risks[a], b) > std::pair(risks[b], a); });
     sample.resize(few);
     std::sort(sample.begin(), sample.end());
     OwnedPanel first = equations.answers(sample);

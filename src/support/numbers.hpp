@@ -22,6 +22,7 @@ inline Indices first_indices(std::size_t count) {
 
 /// The unit roundoff u: the largest relative error of one operation.
 constexpr double roundoff = 0x1p-53;
+constexpr double least_normal = 0x1p-1022;
 constexpr double float_roundoff = 0x1p-24;
 
 /// The square of a number between 1 / safe_limit and safe_limit is within 2^±900. That leaves room

@@ -101,11 +101,11 @@ inline void copy(ConstPanel source, size_t length, Panel out) {
 /// Starts as zeros. As a block's result, it merges by adding.
 class OwnedPanel {
 public:
-    OwnedPanel() : OwnedPanel(0, 0) {}
+    OwnedPanel() {}  // NOLINT(modernize-use-equals-default): as for a Buffer
     /// Each column has `room` for this many numbers.
     OwnedPanel(size_t count, size_t room, Precision precision = Precision::plain)
         : count_(count), low_(precision == Precision::doubled ? room : 0), stride_(room + low_) {
-        if (count * room > 0) values_.zeros(count * stride_);
+        values_.zeros(count * stride_);
     }
 
     [[nodiscard]] Panel panel() { return {values_.data(), stride_, count_, low_}; }
@@ -123,9 +123,7 @@ public:
 
 private:
     Buffer values_;
-    size_t count_;
-    size_t low_;
-    size_t stride_;
+    size_t count_ = 0, low_ = 0, stride_ = 0;
 };
 
 /// A copy of some columns.

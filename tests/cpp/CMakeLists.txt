@@ -1,3 +1,4 @@
+set(CMAKE_UNITY_BUILD OFF) # the files have constants of the same names
 set(sources test_cancellation.cpp test_errors.cpp test_execution.cpp test_minimizer.cpp test_offsets.cpp
             test_results.cpp test_stream.cpp test_traps.cpp main.cpp)
 add_library(ridgeloss_test_objects OBJECT ${sources})

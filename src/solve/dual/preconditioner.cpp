@@ -12,11 +12,10 @@ Indices largest_columns(const DualSpace& space, size_t entries) {
     const auto size = [&](size_t j) {
         return space.moments.norms[j] * space.moments.norms[j] * space.inverse_factors[j];
     };
-    double trace = 0;
-    for (size_t j = 0; j < problem.m; ++j) trace += size(j);
+    const double twice_the_mean_diagonal = 2 * space.trace / static_cast<double>(problem.n);
     Indices found;
     for (size_t j = 0; j < problem.m; ++j) {
-        if (size(j) > 2 * trace / static_cast<double>(problem.n)) found.push_back(j);
+        if (size(j) > twice_the_mean_diagonal) found.push_back(j);
     }
     std::sort(found.begin(), found.end(),
               [&](size_t a, size_t b) { return std::pair(size(a), a) > std::pair(size(b), b); });

@@ -1,5 +1,7 @@
 #include "solve/dual/space.hpp"
 
+#include <tuple>
+
 #include "factor/products.hpp"
 
 namespace ridgeloss::detail {
@@ -70,8 +72,9 @@ void DualSpace::choose_columns(Apart apart) {
         fourth_moment_ += product * product;
     }
     // The largest first, so that a dependent column is made of larger ones.
-    std::stable_sort(apart_.begin(), apart_.end(), [&](size_t a, size_t b) {
-        return std::pair(problem.is_free(a), sizes[a]) > std::pair(problem.is_free(b), sizes[b]);
+    std::sort(apart_.begin(), apart_.end(), [&](size_t a, size_t b) {
+        return std::tuple(problem.is_free(a), sizes[a], b) >
+               std::tuple(problem.is_free(b), sizes[b], a);
     });
     if (problem.fits_intercept) apart_.insert(apart_.begin(), problem.m), ++free_count_;
 }
@@ -204,12 +207,14 @@ Numbers DualSpace::steps_apart(const double* rotated_step, const double* unfitte
     Numbers steps(padded(apart_.size() + max_lanes)), excess(padded(rank)), own(padded(rank));
     add_dots(coupling.panel(), problem.n, {rotated_step, 0, 1}, {excess.data(), 0, 1});
     for (size_t i = 0; i < rank; ++i) excess[i] += penalty * rotated_step[pivots_[i]] - unfitted[i];
-    for (const auto& [columns, rows, factor] : groups_) {
-        if (!factor || rows.size() == 0) continue;
+    for (const Group& group : groups_) {
+        const Range columns = group.columns, rows = group.rows;
+        if (!group.factor || rows.size() == 0) continue;
+        const Factor& factor = *group.factor;
         const ConstPanel r = select(r_.panel(), columns);
         double* const step = &steps[columns.begin];
         for (size_t i = 0; i < rows.size(); ++i) own[i] = -excess[rows.begin + i];
-        factor->solve({own.data(), 0, 1}, nullptr, problem.worker);
+        factor.solve({own.data(), 0, 1}, nullptr, problem.worker);
         add_dots(from(r, rows.begin), rows.size(), {own.data(), 0, 1}, {step, 0, 1});
         for (size_t c = 0; c < r.count; ++c)
             step[c] = step[c] / tie_root(columns.begin + c) / tie_root(columns.begin + c);
@@ -222,11 +227,12 @@ Numbers DualSpace::steps_apart(const double* rotated_step, const double* unfitte
 Numbers DualSpace::step_against(const double* defects) const {
     Numbers step(padded(pivots_.size()));
     for (size_t i = 0; i < pivots_.size(); ++i) step[i] = defects[basis_[i]];
-    basis_factor_->view().forward({step.data(), 0, 1});
+    if (!basis_factor_) return step;
+    const FactorView factor = basis_factor_->view();
+    factor.forward({step.data(), 0, 1});
     // Factoring R again may have changed the signs of its rows.
     for (size_t i = 0; i < pivots_.size(); ++i) {
-        if ((r_.column(basis_[i])[i] < 0) != (column(basis_factor_->view().lower, i)[i] < 0))
-            step[i] = -step[i];
+        if ((r_.column(basis_[i])[i] < 0) != (column(factor.lower, i)[i] < 0)) step[i] = -step[i];
     }
     return step;
 }

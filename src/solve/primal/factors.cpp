@@ -4,6 +4,8 @@
 // the square of A's condition. Exact dependences show in it as pivots that vanish. A QR of A costs
 // some three times that and does not square the condition, and with pivoting it finds any dependent
 // column.
+#include <tuple>
+
 #include "solve/direct.hpp"
 #include "solve/primal/basis.hpp"
 #include "solve/primal/equations.hpp"
@@ -72,11 +74,10 @@ std::unique_ptr<Route> PrimalRoute::deflate() {
     Worker& worker = problem_.worker;
     Dependences found{candidates_of(problem_, moments()), {}};
     // By powers of two, so that columns of like size stay together in memory.
-    std::stable_sort(found.basis.begin(), found.basis.end(),
-                     [](const Candidate& a, const Candidate& b) {
-                         return std::pair(a.is_free, std::ilogb(a.size)) >
-                                std::pair(b.is_free, std::ilogb(b.size));
-                     });
+    std::sort(found.basis.begin(), found.basis.end(), [](const Candidate& a, const Candidate& b) {
+        return std::tuple(a.is_free, std::ilogb(a.size), b.feature) >
+               std::tuple(b.is_free, std::ilogb(b.size), a.feature);
+    });
     Indices features;
     Numbers scales;
     for (const Candidate& candidate : found.basis)

@@ -85,7 +85,7 @@ private:
         double *x = x_d.column(0), energy = 0;
         if (x_r) add_dots(eliminated_.columns.panel(), problem_.m, {x_r, 0, 1}, x_d.panel());
         for (size_t c = 0; c < eliminated_.features.size(); ++c) x[c] = (b_d ? b_d[c] : 0) - x[c];
-        block_->solve(x_d.panel(), &energy, problem_.worker);
+        if (block_) block_->solve(x_d.panel(), &energy, problem_.worker);
         return energy;
     }
 
