@@ -64,10 +64,10 @@ def check_every_column(X, Y, alphas, options, stored):
         theta = alone.minimizer()
         assert exact.distance(found[0][:-1, c], theta[:-1], alpha, target) < 1e-12, (c, alpha)
         assert alone(found[0][:, c]) == pytest.approx(alone(theta), rel=1e-10)
-    c = alphas.argmin()
-    target = c * (Y.ndim > 1)
-    w = exact.weights(alphas[c])[:, target]
-    assert exact.distance(found[0][:-1, c], w, alphas[c], target) < 1e-12
+    if len(exact.Y.T) < 4:  # for more, exact arithmetic takes seconds
+        c = alphas.argmin()
+        w = exact.weights(alphas[c])[:, 0]
+        assert exact.distance(found[0][:-1, c], w, alphas[c], 0) < 1e-12
     return objective
 
 
