@@ -22,9 +22,9 @@ def one_hot(rng, n, levels):
     return np.hstack([np.eye(count)[rng.permutation(n) % count] for count in levels])
 
 
-def make(shape, kind, targets, seed=0):
+def make(shape, kind, targets):
     """X, Y and the options. The targets differ in scale, offset and noise."""
-    rng, (n, m) = np.random.default_rng(seed), SHAPES[shape]
+    rng, (n, m) = np.random.default_rng(0), SHAPES[shape]
     X, f = conditioned(rng, n, m, 300) * np.sqrt(n) + rng.normal(size=m), np.ones(m)
     if kind == "raw scales":
         X *= 10 ** rng.uniform(-3, 3, m)
@@ -74,9 +74,9 @@ def check_every_column(X, Y, alphas, options, stored):
 @pytest.mark.parametrize("work", ["path", "targets", "alpha per target"])
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("shape", SHAPES)
-def test_every_column_keeps_its_digits(shape, kind, work, seed=0):
-    X, Y, options = make(shape, kind, 40, seed)
-    alphas = np.random.default_rng(seed).permutation(np.logspace(-7, 1, 40))
+def test_every_column_keeps_its_digits(shape, kind, work):
+    X, Y, options = make(shape, kind, 40)
+    alphas = np.random.default_rng(0).permutation(np.logspace(-7, 1, 40))
     stored = sp.csr_array(X) if kind == "sparse" else X
     y, alpha = Y[:, 0] if work == "path" else Y, 1e-5 if work == "targets" else alphas
     objective = check_every_column(X, y, alpha, options, stored)
