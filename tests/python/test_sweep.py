@@ -15,7 +15,8 @@ from exact import EPS, GREY, Problem
 from families import FAMILIES, Case, make_case
 from ridgeloss import RidgeObjective
 
-SLICE = range(4 * len(FAMILIES))
+# The last two have ties between columns, or rows, of unlike size.
+SLICE = [*range(4 * len(FAMILIES)), 434, 1660]
 
 
 @lru_cache(maxsize=1)
