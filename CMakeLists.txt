@@ -108,6 +108,10 @@ check_cxx_source_compiles(
 ridgeloss_add_kernels(ridgeloss baseline)
 if(RIDGELOSS_X86)
   target_compile_definitions(ridgeloss PRIVATE RIDGELOSS_X86)
+  # Unlike GCC, Clang would divide ahead of the test for zero, and raise the caller's flags.
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND NOT MSVC)
+    target_compile_options(ridgeloss PRIVATE -ffp-exception-behavior=maytrap)
+  endif()
   if(MSVC)
     ridgeloss_add_kernels(ridgeloss avx2 /arch:AVX2)
     ridgeloss_add_kernels(ridgeloss avx512 /arch:AVX512)

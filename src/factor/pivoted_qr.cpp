@@ -17,7 +17,8 @@ struct Remainder {
     double clarity = 0;
     /// Its coefficients when it first fell to that noise. They stand, unless later pivots explain
     /// it down to its own floor: the rest of its fit would be a fit to the basis's noise.
-    std::optional<Numbers> early_fit{};
+    Numbers early_fit{};
+    bool has_early_fit = false;
 };
 
 /// The columns from `rank_` to `open_` are undecided. Above row `rank_` they hold their
@@ -70,12 +71,12 @@ public:
         found.coefficients = {remainders_.size() - rank_, padded(rank_)};
         for (size_t j = 0; j < rank_; ++j) found.basis.push_back(remainders_[j].candidate);
         for (size_t j = rank_; j < remainders_.size(); ++j) {
-            const std::optional<Numbers>& early_fit = remainders_[j].early_fit;
-            const bool is_unexplained = j < open_ && early_fit;
+            const Numbers& early_fit = remainders_[j].early_fit;
+            const bool is_unexplained = j < open_ && remainders_[j].has_early_fit;
             Candidate& dependent = found.dependents.emplace_back(remainders_[j].candidate);
             found.closeness = std::max(found.closeness, remainders_[j].clarity);
-            if (is_unexplained) dependent.reach = early_fit->size();
-            std::copy_n(is_unexplained ? early_fit->data() : columns_.column(j), dependent.reach,
+            if (is_unexplained) dependent.reach = early_fit.size();
+            std::copy_n(is_unexplained ? early_fit.data() : columns_.column(j), dependent.reach,
                         found.coefficients.column(j - rank_));
         }
         return found;
@@ -96,8 +97,8 @@ private:
                 left.norm = std::sqrt(kernels().sum_of_squares(values + rank_, rows_ - rank_));
                 left.clarity = left.norm / std::sqrt(noise);
                 left.candidate.reach = rank_;
-                if (left.clarity <= 1 && !left.early_fit)
-                    left.early_fit.emplace(values, values + rank_);
+                if (left.clarity <= 1 && !std::exchange(left.has_early_fit, true))
+                    left.early_fit.assign(values, values + rank_);
             }
         });
     }
@@ -107,7 +108,7 @@ private:
     void set_aside(Predicate is_settled) {
         for (size_t j = open_; j-- > rank_;) {
             if (!is_settled(remainders_[j])) continue;
-            remainders_[j].early_fit.reset();
+            remainders_[j].has_early_fit = false;
             swap(j, --open_);
         }
     }
