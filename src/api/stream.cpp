@@ -21,9 +21,6 @@ bool are_moderate(const double* values, size_t size) {
                        [](double v) { return std::abs(v) < largest_rotated; });
 }
 
-/// Subnormal numbers are slow, and stop decaying.
-double flushed(double value) { return std::abs(value) < least_normal ? 0 : value; }
-
 }  // namespace
 
 class Stream {

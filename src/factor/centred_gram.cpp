@@ -53,7 +53,8 @@ std::optional<CentredGram> centred_gram(const Rows& rows, bool centres, Summatio
     centred->units = std::move(units);
     centred->epsilon *= centred->moments.shrinkage;
     // Sparse entries are rounded to doubles before they are shifted.
-    for (size_t j = 0; is_sparse && rows.has_remainders() && j < m; ++j) {
+    if (!is_sparse || !rows.has_remainders()) return centred;
+    for (size_t j = 0; j < m; ++j) {
         const Moments& moments = centred->moments;
         if (!moments.noise(j).is_constant())
             centred->epsilon =

@@ -63,9 +63,6 @@ void scale_squares(const Upper& factor, double by) {
     // up.
     const double root = std::sqrt(by), kept = by > 0.5 ? 1 : root,
                  change = by > 0.5 ? (by - 1) / (1 + root) : 0;
-    const auto flushed = [](double value) {
-        return std::abs(value) < std::numeric_limits<double>::min() ? 0 : value;
-    };
     for (size_t j = 0; j < factor.order + factor.targets; ++j) {
         double *values = factor.column(j), *lows = factor.lows + j * factor.stride;
         for (size_t i = 0; i <= std::min(j, factor.order); ++i) {

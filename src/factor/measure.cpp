@@ -83,12 +83,9 @@ Indices measure_sparse(const Rows& rows, Weighted all, bool centres, Moments& mo
     std::vector<Stored> found(x.cols);
     std::vector<Entry> entries;
     for (size_t line = 0; line < line_count(x); ++line) {
-        entries.clear();
-        read_line(x, line, entries);
-        for (const auto& [index, value] : entries) {
-            const size_t i = x.by_row ? line : index, j = x.by_row ? index : line;
+        visit_line(x, line, entries, [&](size_t i, size_t j, double value) {
             found[j].add(value, scale * (weights ? value_at(*weights, i) : 1));
-        }
+        });
         worker.progress(32 * (entries.size() + 1));
     }
     constexpr double least_share = 1e-3;  // which leaves 13 digits of either

@@ -91,8 +91,7 @@ std::optional<CentredRows> centred_qr(const Rows& rows, bool centres, Worker& ca
         const size_t first_row = centres && root > 0;
         if (first_row > 0) {
             // Onto the heaviest row, so that light ones keep their own digits.
-            const auto is_lighter = [](double a, double b) { return std::abs(a) < std::abs(b); };
-            const auto heaviest = std::max_element(ones, ones + height, is_lighter) - ones;
+            const size_t heaviest = place_of_largest(ones, height);
             for (size_t j = 0; j <= count; ++j)
                 std::swap(all.column(j)[0], all.column(j)[heaviest]);
             reflect_onto_first(ones, select(all.panel(), {1, 1 + count}), height, caller);

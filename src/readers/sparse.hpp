@@ -78,6 +78,16 @@ struct Entry {
 /// Appends a line's entries, sorted, with the duplicates added up.
 void read_line(const Sparse& x, size_t line, std::vector<Entry>& entries);
 
+/// Calls `visit(row, column, value)` for each entry of a line, as read_line gives them in
+/// `scratch`.
+template <class Visit>
+void visit_line(const Sparse& x, size_t line, std::vector<Entry>& scratch, Visit visit) {
+    scratch.clear();
+    read_line(x, line, scratch);
+    for (const auto& [index, value] : scratch)
+        visit(x.by_row ? line : index, x.by_row ? index : line, value);
+}
+
 /// Some rows, each as by read_line. Row i is entries bounds[i] to bounds[i + 1].
 struct SparseTile {
     std::vector<Entry> entries;

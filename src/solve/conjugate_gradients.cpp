@@ -11,8 +11,7 @@ void IterativeInverse::solve(Panel columns, Request request, Worker& /*worker*/)
         request.energies[c] = NAN;
         if (penalty <= largest_failed_) continue;
         if (!iteration || penalty != request.penalties[c + 1]) iteration = prepare(penalty);
-        if (iteration)
-            request.energies[c] = iteration->solve(column(columns, c), request.enough[c]);
+        request.energies[c] = iteration->solve(column(columns, c), request.enough[c]);
         if (std::isnan(request.energies[c])) largest_failed_ = penalty;
     }
 }

@@ -14,10 +14,10 @@ void solve_regularised(const Problem& problem, const CentredRows& centred, const
     Numbers roots(problem.m);
     for (size_t j = 0; j < problem.m; ++j)
         roots[j] = least_penalty_root * centred.moments.noise(j).floor();
+    const double largest = kernels().largest(roots.data(), problem.m);
     for (auto first = models.begin(), last = first; first != models.end(); first = last) {
         // In place of a penalty of 0 any will do, and this one keeps the factors in range.
-        const double given = problem.penalty(*first),
-                     largest = kernels().largest(roots.data(), problem.m);
+        const double given = problem.penalty(*first);
         const double root =
             given > 0 ? std::sqrt(given) : std::clamp(largest, 1 / safe_limit, safe_limit);
         Numbers factors = problem.penalty_factors();
@@ -25,8 +25,8 @@ void solve_regularised(const Problem& problem, const CentredRows& centred, const
         for (size_t j = 0; j < problem.m; ++j) {
             const double least = roots[j] / root;
             if (given > 0 && factors[j] >= least * least) continue;
-            factors[j] = std::clamp(least * least, std::numeric_limits<double>::min(),
-                                    std::numeric_limits<double>::max());
+            factors[j] =
+                std::clamp(least * least, least_normal, std::numeric_limits<double>::max());
             is_raised = true;
         }
         while (last != models.end() && (!is_raised || problem.penalty(*last) <= spread * given))

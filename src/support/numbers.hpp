@@ -1,6 +1,7 @@
 // The constants of floating point, from which the tolerances are derived.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <numeric>
@@ -34,6 +35,15 @@ constexpr double float_safe_limit = 0x1p50;
 /// False for NaN.
 inline bool is_safe(double magnitude, double limit = safe_limit) {
     return magnitude > 1 / limit && magnitude < limit;
+}
+
+/// Subnormal numbers are slow, and stop decaying.
+inline double flushed(double value) { return std::abs(value) < least_normal ? 0 : value; }
+
+/// The place of the first of the largest magnitudes.
+inline std::size_t place_of_largest(const double* values, std::size_t size) {
+    const auto is_smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
+    return static_cast<std::size_t>(std::max_element(values, values + size, is_smaller) - values);
 }
 
 /// The power of two that brings a number to between 1 and 2, and so rounds nothing. It is 1 for

@@ -33,9 +33,8 @@ def shrink(rows: Source) -> LocalRows:
         None if weights is None else own_floats("sample_weight", weights),
         Labels({}, rows.labels.features, rows.labels.targets),
     )
-    with contextlib.suppress(
-        _core.NoWeight
-    ):  # any pass checks X, while an error can name its batch
+    # Any pass checks X, while an error can still name its batch.
+    with contextlib.suppress(_core.NoWeight):
         copy.evaluate(_core.hessian_product, "w", np.zeros(X.shape[1]), False, 0.0, 0.0, None)
     return copy
 

@@ -36,10 +36,7 @@ bool split(const DualSpace& space, const Sparse& x, Indices kept, SplitRows& out
     Indices indices, offsets{0};
     std::vector<Entry> entries;
     for (size_t line = 0; line < line_count(x); ++line) {
-        entries.clear();
-        read_line(x, line, entries);
-        for (const auto& [index, value] : entries) {
-            const size_t i = x.by_row ? line : index, j = x.by_row ? index : line;
+        visit_line(x, line, entries, [&](size_t i, size_t j, double value) {
             const double root = space.row_factors.roots[i], factor = space.inverse_factors[j];
             if (numbers[j] > 0) {
                 values.push_back(root * value * std::sqrt(factor));
@@ -48,7 +45,7 @@ bool split(const DualSpace& space, const Sparse& x, Indices kept, SplitRows& out
                 const double centred = root * (value - space.moments.means[j]);
                 out.diagonal[i] += centred * centred * factor;
             }
-        }
+        });
         if (values.size() > 2 * (problem.m + problem.n)) return false;
         if (x.by_row || numbers[line] > 0) offsets.push_back(values.size());
         problem.worker.progress(16 * (entries.size() + 1));

@@ -15,8 +15,7 @@ struct Pivot {
 /// Turns a column into the v of its reflection. The pivot is the row with the largest entry, so
 /// that light rows keep their own digits (Powell and Reid, 1969).
 Pivot reflect_onto_largest(double* v, size_t n) {
-    const auto is_smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
-    const auto row = static_cast<size_t>(std::max_element(v, v + n, is_smaller) - v);
+    const size_t row = place_of_largest(v, n);
     double diagonal = std::exchange(v[row], 0);
     const double tau = make_reflection(diagonal, v, n);
     v[row] = 1;
