@@ -59,6 +59,7 @@ add_library(
   src/pass/sparse_pass.cpp
   src/pass/tiling.cpp
   src/readers/centring.cpp
+  src/readers/copy.cpp
   src/readers/dense.cpp
   src/readers/rows.cpp
   src/readers/sparse.cpp

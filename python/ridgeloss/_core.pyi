@@ -54,6 +54,9 @@ def routes(
 def compress(parts: list[Rows], /) -> tuple[Floats, float, Floats]:
     """Return the rows of [intercept column, X, y], their total weight and their centring."""
 
+def copy_by_columns(values: Array, /) -> tuple[Floats, bool]:
+    """Return a column-major copy of a 2-D array, and False if it may not be finite."""
+
 def check_borrowed(X: Matrix, /) -> None:
     """Refuse, as each pass does, a view of an array that has since let go of its memory."""
 

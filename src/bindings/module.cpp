@@ -6,6 +6,7 @@
 #include "api/minimize.hpp"
 #include "arrow.hpp"
 #include "gil.hpp"
+#include "readers/copy.hpp"
 #include "rounding.hpp"
 #include "views.hpp"
 
@@ -148,6 +149,18 @@ py::tuple compress_rows(const py::list& list) {
                                               static_cast<const double*>(centring.data)));
 }
 
+py::tuple copy_by_columns(py::handle array) {
+    const Dense x = as_dense(array);
+    py::array_t<double, py::array::f_style> copy({x.rows, x.cols});
+    double* const out = copy.mutable_data();
+    bool is_finite = false;
+    without_gil(num_threads, [&](const Execution& execution) {
+        detail::Worker caller(execution);
+        is_finite = detail::copy_by_columns(x, out, caller);
+    });
+    return py::make_tuple(copy, is_finite);
+}
+
 void check_borrowed(py::handle x) {
     std::vector<Vector> columns;
     as_matrix(x, columns);
@@ -187,6 +200,7 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
     module.def("minimize", minimize_rows<false>);
     module.def("routes", minimize_rows<true>);
     module.def("compress", compress_rows);
+    module.def("copy_by_columns", copy_by_columns);
     module.def("check_borrowed", check_borrowed);
     module.def("check_compressible", check_compressible);
     module.def("round_losses", round_losses);

@@ -8,14 +8,14 @@ namespace {
 
 /// How the rows are cut: into blocks with a Gram matrix each, and those into tiles.
 struct Plan {
-    Plan(size_t rows, size_t cols, size_t stored, bool by_row) {
+    Plan(size_t rows, size_t cols, size_t stored, bool by_row, size_t least_rows = 1) {
         const size_t entries = stored + rows, size = cols * cols;
         // CSC searches every column for each tile's entries.
         const size_t tile_entries = std::max<size_t>(size_t{1} << 15, by_row ? 0 : 32 * cols);
         size_t count = 1;
         while (count < 16 && size <= size_t{1} << 21 && entries / count > size / 2 + tile_entries)
             count *= 2;
-        tile_rows = std::max<size_t>(tile_entries * rows / entries, 1);
+        tile_rows = std::max<size_t>(tile_entries * rows / entries, least_rows);
         block_rows = divide_up(rows, count);
         blocks = {divide_up(rows, block_rows), 32 * entries};
     }
@@ -138,7 +138,8 @@ ColumnGram sparse_column_gram(const Rows& rows, Adjustment adjustment, bool is_c
     bool by_row = true;
     for (size_t part = 0; part < rows.part_count(); ++part)
         by_row &= std::get<Sparse>(rows.part(part).x).by_row;
-    const Plan plan(n, m, rows.stored() + n * rows.targets(), by_row);
+    // Fewer rows would read too little of each target's column to repay fetching it.
+    const Plan plan(n, m, rows.stored() + n * rows.targets(), by_row, /*least_rows=*/96);
     const auto sum_block = [&](size_t block, Worker& helper) {
         RowSummer summer(rows, adjustment, is_compensated, helper);
         for_pieces(Range{0, n}.piece(block, plan.block_rows), plan.tile_rows, [&](Range tile) {

@@ -97,6 +97,26 @@ TEST(a_long_call_can_be_stopped_from_its_own_thread) {
     }
 }
 
+TEST(a_path_can_be_stopped_at_any_stage) {
+    const size_t m = 400;  // nearly square, so that most of the time is the reduction's
+    const Problem p(m + 50, m, 1);
+    std::vector<double> alphas(40), theta(m * alphas.size());
+    for (size_t a = 0; a < alphas.size(); ++a) alphas[a] = 0.01 * static_cast<double>(a + 1);
+    int asked = 0, limit = 0;
+    const auto fit = [&] {
+        rl::minimize(p.data(p.layouts()[0]), {alphas},
+                     rl::Output::row_major(theta.data(), m, alphas.size()),
+                     {1, [&] { return ++asked == limit; }});
+    };
+    fit();
+    const int all = asked;
+    CHECK(all > 20);
+    for (limit = 1; limit <= all; limit += all / 10) {
+        asked = 0;
+        CHECK(throws<rl::Stopped>("stopped", fit) && asked == limit);
+    }
+}
+
 TEST(any_allocation_may_fail) {
     const Problem p(30011, 5, 1);
     const rl::Data data = p.data(p.layouts()[1]);

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy import ndarray
 
+from ridgeloss import _core
 from ridgeloss._errors import check_values
 from ridgeloss._inputs.arrays import REAL_KINDS, as_array
 from ridgeloss._inputs.integers import exact_dtype
@@ -120,7 +121,13 @@ def own_floats(name: str, values: Array, *, may_be_negative: bool = False) -> Fl
 
 def own_targets(y: Array) -> Array:
     """As `own_floats`, but no bit of an integer is lost."""
-    floats, dtype = own_floats("y_true", y, may_be_negative=True), exact_dtype([y])
+    if y.ndim == 1:
+        floats = own_floats("y_true", y, may_be_negative=True)
+    else:  # NumPy takes five times as long to transpose
+        floats, is_finite = _core.copy_by_columns(y)
+        if not is_finite:
+            check_values("y_true", floats)
+    dtype = exact_dtype([y])
     return floats if dtype == floats.dtype else np.array(y, dtype, order="F")
 
 

@@ -54,13 +54,34 @@ Equations::Residuals DualEquations::imply(const Indices& which, OwnedPanel v) {
     return {std::move(v), std::move(others)};
 }
 
+double DualEquations::measure_plain_error(ConstPanel steps, const Numbers& norms) const {
+    const size_t m = problem_.m;
+    const ConstPanel sample = select(steps, {0, combine_models});
+    const OwnedPanel plain = passes_.back_project(sample, Precision::plain).features;
+    OwnedPanel errors = passes_.back_project(sample, Precision::doubled).features;
+    double largest = 0;
+    for (size_t c = 0; c < sample.count; ++c) {
+        kernels().add_terms(select(errors.panel(), c), m, {select(plain.panel(), c), 1, -1});
+        kernels().multiply(errors.column(c), m, space_.inverse_factors.data());
+        if (norms[c] == 0) return space_.plain_error();
+        largest = std::max(largest, norm_of(errors.column(c)) / unit_ / norms[c]);
+    }
+    return std::min(space_.plain_error(), 2 * largest * space_.condition() * space_.condition());
+}
+
 /// Nothing corrects the rounding of A'a outside the rows' span, so it has to be small to begin
 /// with. What it may be depends on w, which a plain pass shows first.
 BackProjection DualEquations::back_project(const Indices& which, ConstPanel steps,
                                            const Numbers& norms) const {
     const size_t m = problem_.m;
+    // The estimate is well on the high side, so many models repay measuring the truth on a few.
+    const bool is_many = which.size() > 8 * combine_models && !is_small();
+    std::optional<double> measured;
     const auto is_enough = [&](size_t c, double magnitude) {
-        return space_.plain_error() * norms[c] < allowed_share(which[c]) * magnitude;
+        const double allowed = allowed_share(which[c]) * magnitude;
+        if (space_.plain_error() * norms[c] < allowed) return true;
+        if (is_many && !measured) measured = measure_plain_error(steps, norms);
+        return measured && *measured * norms[c] < allowed;
     };
     // |w| is at most the largest size times |A'a| <= sqrt(trace) |a|.
     bool may_be_plain = true;

@@ -25,6 +25,8 @@ public:
     [[nodiscard]] double exposure(size_t task) const override;
 
 private:
+    /// DualSpace::plain_error, as it shows in the first few steps.
+    [[nodiscard]] double measure_plain_error(ConstPanel steps, const Numbers& norms) const;
     /// Of sqrt(s) times the steps of the multipliers, which have these norms.
     [[nodiscard]] BackProjection back_project(const Indices& which, ConstPanel steps,
                                               const Numbers& norms) const;

@@ -66,6 +66,8 @@ public:
     /// On each pivot, the step of Q'a that cancels `defects`, which are F w_U - U'a.
     [[nodiscard]] Numbers step_against(const double* defects) const;
 
+    /// Of the columns held apart.
+    [[nodiscard]] double condition() const { return condition_; }
     /// What a plain back-projection of multipliers of unit norm leaves in w, for columns of unit
     /// norm.
     [[nodiscard]] double plain_error() const {
