@@ -25,6 +25,7 @@ endif()
 add_library(
   ridgeloss
   src/api/compress.cpp
+  src/api/cross_validate.cpp
   src/api/evaluate.cpp
   src/api/minimize.cpp
   src/api/minimizer.cpp
@@ -42,6 +43,7 @@ add_library(
   src/factor/gram_factor.cpp
   src/factor/householder.cpp
   src/factor/measure.cpp
+  src/factor/merged_gram.cpp
   src/factor/moments.cpp
   src/factor/pencil.cpp
   src/factor/pivoted_qr.cpp
@@ -50,6 +52,7 @@ add_library(
   src/factor/sparse_gram.cpp
   src/factor/triangle.cpp
   src/factor/triangular.cpp
+  src/factor/tridiagonal.cpp
   src/factor/tsqr.cpp
   src/kernels/dispatch.cpp
   src/pass/cancellation.cpp
@@ -63,6 +66,7 @@ add_library(
   src/readers/dense.cpp
   src/readers/rows.cpp
   src/readers/sparse.cpp
+  src/readers/subset.cpp
   src/readers/table.cpp
   src/solve/conjugate_gradients.cpp
   src/solve/direct.cpp
@@ -88,7 +92,22 @@ add_library(
   src/stream/solve.cpp
   src/support/buffer.cpp
   src/threads/blocks.cpp
-  src/threads/pool.cpp)
+  src/threads/pool.cpp
+  src/validate/blocks.cpp
+  src/validate/by_hat_matrix.cpp
+  src/validate/by_refitting.cpp
+  src/validate/by_training_grams.cpp
+  src/validate/centred_product.cpp
+  src/validate/dual_hat.cpp
+  src/validate/fold.cpp
+  src/validate/groups.cpp
+  src/validate/hat_matrix.cpp
+  src/validate/primal_hat.cpp
+  src/validate/solutions.cpp
+  src/validate/stack.cpp
+  src/validate/tile.cpp
+  src/validate/validate.cpp
+  src/validate/validation.cpp)
 add_library(ridgeloss::ridgeloss ALIAS ridgeloss)
 ridgeloss_configure(ridgeloss)
 target_include_directories(ridgeloss INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

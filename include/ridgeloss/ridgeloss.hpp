@@ -118,6 +118,47 @@ struct Fit {
 [[nodiscard]] RIDGELOSS_API Fit minimizer(const Data& data, const Objective& objective,
                                           const Execution& execution = {});
 
+// ---- Cross-validation ----
+
+/// Which rows are held out together.
+class Folds {
+public:
+    /// Each row alone: leave-one-out.
+    Folds() = default;
+
+    /// So many runs of consecutive rows, of which the first are the longer ones.
+    template <class Count,
+              containers::If<std::is_integral_v<Count> && !std::is_same_v<Count, bool>> = 0>
+    explicit Folds(Count count) : count_(static_cast<std::size_t>(count)) {
+        if (count < 2)
+            throw std::invalid_argument("folds must be at least 2, not " + std::to_string(count));
+    }
+
+    /// A number for each row. Rows with the same one are a fold.
+    template <class V, containers::If<std::is_convertible_v<V, Vector>> = 0>
+    explicit Folds(V&& labels)
+        : labels_(std::forward<V>(labels)) {
+    }  // NOLINT(bugprone-forwarding-reference-overload): Folds is no Vector
+
+    [[nodiscard]] std::size_t count() const { return count_; }
+    [[nodiscard]] const std::optional<Vector>& labels() const { return labels_; }
+
+private:
+    std::size_t count_ = 0;
+    Kept<std::optional<Vector>> labels_;
+};
+
+/// Writes the weighted mean squared error of each row under the minimiser without its fold: A x k
+/// numbers, for the A alphas of `grid` and k targets. Flat, it is for one target. Every fit keeps
+/// the total penalty of the whole data.
+RIDGELOSS_API void cross_validate(const Data& data, const Objective& grid, const Folds& folds,
+                                  const Output& errors, const Execution& execution = {});
+
+/// Writes those predictions: n x k numbers, where minimize() has k columns.
+RIDGELOSS_API void cross_val_predict(const Data& data, const Objective& objective,
+                                     const Folds& folds, const Output& predictions,
+                                     const Execution& execution = {});
+
 // ---- Compression and streaming ----
 
 struct Compressed;

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
 from ridgeloss._records import Matrix, Rows
@@ -54,6 +55,34 @@ def routes(
 def compress(parts: list[Rows], /) -> tuple[Floats, float, Floats]:
     """Return the rows of [intercept column, X, y], their total weight and their centring."""
 
+def compress_folds(rows: Rows, codes: Array, /) -> list[tuple[Floats, float, Floats]]:
+    """As `compress`, for the rows of each code from 0 up."""
+
+def held_out_errors(
+    parts: list[Rows],
+    codes: Array,
+    settings: tuple[PerColumn, bool, Array | None],
+    progress: Callable[[float], object] | None,
+    /,
+) -> tuple[Floats, float, dict[str, int]]:
+    """Return the mean squared errors, alpha after alpha, and the weight of the tested rows.
+
+    Last, for tests, is how many pairs of an alpha and a fold each method has found.
+
+    `codes` has a fold for each row, or -1 if it is never tested. If it is empty, each row is a
+    fold. The settings are alpha, fit_intercept and penalty_factor.
+    """
+
+def held_out_predictions(
+    parts: list[Rows],
+    codes: Array,
+    settings: tuple[PerColumn, bool, Array | None],
+    progress: Callable[[float], object] | None,
+    /,
+) -> Floats:
+    """Return a column for each of `minimize`'s, with zeros for the rows that are not tested."""
+
+def check_values(rows: Rows, /) -> None: ...
 def copy_by_columns(values: Array, /) -> tuple[Floats, bool]:
     """Return a column-major copy of a 2-D array, and False if it may not be finite."""
 

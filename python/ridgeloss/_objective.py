@@ -28,13 +28,23 @@ from ridgeloss._settings import (
     read_factor,
     read_fit_intercept,
 )
-from ridgeloss._solvers.cross_validation import cross_validate
 from ridgeloss._sources.batches import compress_batches, shrink
 from ridgeloss._sources.compressed import CompressedRows
 from ridgeloss._sources.local import LocalRows
 from ridgeloss._sources.pick import read_source
 from ridgeloss._sources.protocol import Evaluation, Source
-from ridgeloss._typing import ArrayLike, Floats, MatrixLike, OneD, PerColumnLike, TwoD, UnknownD
+from ridgeloss._typing import (
+    ArrayLike,
+    Floats,
+    FoldsLike,
+    MatrixLike,
+    OneD,
+    PerColumnLike,
+    TwoD,
+    UnknownD,
+)
+from ridgeloss._validation.held_out import held_out_errors, held_out_predictions
+from ridgeloss._validation.rounds import Settings
 
 _FLOAT64 = np.dtype(np.float64)
 _OWN_ATTRIBUTES = (
@@ -229,12 +239,14 @@ class RidgeObjective:
         Where many share the least loss, this is the one of least penalty, and then the shortest.
         Each call reads X again. For several, `compress` first, or give several alphas at once.
         """
-        source, alpha = self._source, self._alpha.values
-        theta = source.minimize(alpha, self._fit_intercept, self._penalty_factor.values)
-        is_many = count_targets(source.y_shape) > 1 or isinstance(alpha, ndarray)
-        return theta if is_many else theta[:, 0]
+        factor = self._penalty_factor.values
+        return self._as_models(
+            self._source.minimize(self._alpha.values, self._fit_intercept, factor)
+        )
 
-    def cross_validate(self, alphas: PerColumnLike, folds: int | ArrayLike | None = None) -> Floats:
+    def cross_validate(
+        self, alphas: PerColumnLike, folds: FoldsLike = None, *, progress: bool = False
+    ) -> Floats:
         """Return the held-out weighted mean squared error of each alpha, for each target.
 
         Every fit keeps the total penalty of the whole data, so the best alpha goes straight into
@@ -243,18 +255,31 @@ class RidgeObjective:
         Parameters
         ----------
         alphas : array-like of shape (A,)
-        folds : None, int or array-like of shape (n,)
+        folds : None, int, array-like of shape (n,), or splits
             None is exact leave-one-out. An integer is that many runs of consecutive rows. Of
-            labels, rows with the same one are held out together.
+            labels, rows with the same one are held out together. Splits are scikit-learn's: a
+            splitter, or (train, test) pairs of row numbers or masks.
+        progress : bool
+            Whether to show a bar, which needs tqdm.
 
         Returns
         -------
         float64 array of shape (A,), or (A, k) for k targets
         """
         grid = np.atleast_1d(own_floats("alphas", np.asarray(read_per_column("alphas", alphas))))
-        source, factor = self._source, self._penalty_factor.values
-        errors = cross_validate(source, grid, folds, self._fit_intercept, factor)
-        return errors if count_targets(source.y_shape) > 1 else errors[:, 0]
+        settings = Settings(grid, self._fit_intercept, self._penalty_factor.values)
+        errors = held_out_errors(self._source, folds, settings, progress)
+        k = count_targets(self._source.y_shape)
+        return errors.reshape(len(grid), k) if k > 1 else errors
+
+    def cross_val_predict(self, folds: FoldsLike = None, *, progress: bool = False) -> Floats:
+        """Return each row's prediction by the fit without its fold, at the objective's own alpha.
+
+        The arguments are those of `cross_validate`, but the test sets must hold each row once.
+        The shape is (n,), or (n, k) where `minimizer` has k columns.
+        """
+        settings = Settings(self._alpha.values, self._fit_intercept, self._penalty_factor.values)
+        return self._as_models(held_out_predictions(self._source, folds, settings, progress))
 
     def __repr__(self) -> str:
         n, m = self._source.shape
@@ -304,6 +329,11 @@ class RidgeObjective:
         other = type(self).__new__(type(self))
         other._add_attributes(self._added_attributes())
         return other._set(source, alpha, self._fit_intercept, self._penalty_factor)
+
+    def _as_models(self, columns: Floats) -> Floats:
+        """A single model has no axis of its own."""
+        is_many = count_targets(self._source.y_shape) > 1 or isinstance(self._alpha.values, ndarray)
+        return columns if is_many else columns[:, 0]
 
     def _added_attributes(self) -> dict[str, Any]:
         """Those of a subclass, in its dictionary or its slots."""

@@ -1,6 +1,6 @@
 """The types of the public arguments, and of the arrays that they become."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Never, Protocol, TypeAlias
@@ -25,11 +25,17 @@ class HasShape(Protocol):
     def shape(self) -> Any: ...
 
 
+class Splitter(Protocol):
+    def split(self, X: Any, /) -> Iterable[Any]: ...
+    def get_n_splits(self) -> int: ...
+
+
 Real: TypeAlias = float | Decimal | Fraction | np.floating[Any] | np.integer[Any] | np.bool_
 Container: TypeAlias = HasArray | HasShape
 MatrixLike: TypeAlias = Container | Sequence[Sequence[Real] | HasArray]
 ArrayLike: TypeAlias = MatrixLike | Sequence[Real]
 PerColumnLike: TypeAlias = Real | Container | Sequence[Real]
+FoldsLike: TypeAlias = int | np.integer[Any] | Container | Iterable[Any] | Splitter | None
 
 # Arguments whose type shows their number of dimensions.
 OneD: TypeAlias = Sequence[Real] | np.ndarray[tuple[int], Any]

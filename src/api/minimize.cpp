@@ -108,9 +108,10 @@ std::vector<Summary> solve_for_factor(const Data& data, const Centring& centring
 std::vector<Summary> detail::minimize_with_summaries(const Data& data, const Objective& objective,
                                                      const Output& theta,
                                                      const Execution& execution) {
-    check_sizes(data);
     check_execution(execution);
-    const size_t k = check_sizes(objective, data, theta);
+    const size_t k = count_models(objective, data);
+    check_table("theta", theta, shape_of(data.x).cols + objective.fit_intercept, k,
+                "the minimiser");
     if (k == 0) return {};
 
     if (shape_of(data.x).rows == 0) throw NoWeight("X has no rows");

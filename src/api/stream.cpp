@@ -84,11 +84,13 @@ public:
 
     void solve(const Objective& objective, const Output& theta) {
         const Data data = c_.data();
-        check_sizes(data);
-        const size_t models = check_sizes(objective, data, theta);
+        if (c_.total_weight == 0)
+            throw NoWeight("the stream has no rows, or has forgotten them all");
+        const size_t models = count_models(objective, data);
+        check_table("theta", theta, c_.features + objective.fit_intercept, models, "the minimiser");
         if (objective.penalty_factor)
             find_bad_value("penalty_factor", *objective.penalty_factor, false);
-        if (c_.total_weight > 0 && can_rotate() &&
+        if (can_rotate() &&
             solve_by_rotations(
                 {upper(), Centring::in(state_.centring_.data(), state_.centring_.size()),
                  c_.total_weight},

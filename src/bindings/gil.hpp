@@ -24,8 +24,9 @@ inline void take_gil(PyThreadState* state) {
     guard.unwound = false;
 }
 
+/// `meanwhile` is called with the GIL, and returns false if it has raised an exception.
 template <class Call>
-void without_gil(std::size_t threads, Call call) {
+void without_gil(std::size_t threads, Call call, const std::function<bool()>& meanwhile = {}) {
     using Clock = std::chrono::steady_clock;
     // Rare enough that waiting for the GIL, up to 5 ms each time, costs little.
     constexpr std::chrono::milliseconds between_checks{100};
@@ -37,7 +38,7 @@ void without_gil(std::size_t threads, Call call) {
     const auto signal_raised = [&] {
         if (Clock::now() < state.next_check) return false;
         take_gil(state.thread);
-        const bool raised = PyErr_CheckSignals() != 0;
+        const bool raised = PyErr_CheckSignals() != 0 || (meanwhile && !meanwhile());
         state.thread = PyEval_SaveThread();
         state.next_check = Clock::now() + between_checks;
         return raised;

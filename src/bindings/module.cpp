@@ -3,10 +3,13 @@
 #include <deque>
 #include <memory>
 
+#include "api/cross_validate.hpp"
 #include "api/minimize.hpp"
 #include "arrow.hpp"
+#include "checks/checks.hpp"
 #include "gil.hpp"
 #include "readers/copy.hpp"
+#include "readers/matrix.hpp"
 #include "rounding.hpp"
 #include "views.hpp"
 
@@ -124,21 +127,23 @@ py::object minimize_rows(py::handle rows, py::handle alpha, bool fit_intercept,
     }
     if (!WantsSummaries) return theta;
     py::list list;
-    for (const auto& [route, corrections] : summaries)
-        list.append(py::make_tuple(route, corrections));
+    for (const detail::Summary& summary : summaries)
+        list.append(py::make_tuple(summary.route, summary.corrections));
     return list;
 }
 
-py::tuple compress_rows(const py::list& list) {
+/// A list of the wrapper's Rows.
+struct Parts {
+    explicit Parts(const py::list& list) {
+        for (const py::handle rows : list) data.push_back(views.emplace_back(rows).data());
+    }
+
     std::deque<RowsView> views;
-    std::vector<Data> parts;
-    parts.reserve(list.size());
-    for (const py::handle rows : list) parts.push_back(views.emplace_back(rows).data());
+    std::vector<Data> data;
+};
 
-    auto result = std::make_unique<Compressed>();
-    without_gil(num_threads,
-                [&](const Execution& execution) { *result = compress(parts, execution); });
-
+py::tuple hand_over(Compressed compressed) {
+    auto result = std::make_unique<Compressed>(std::move(compressed));
     const py::capsule owner(result.get(), [](void* p) { delete static_cast<Compressed*>(p); });
     const Compressed& c = *result.release();
     const py::array_t<double, py::array::f_style> factor({c.rows, 1 + c.features + c.targets},
@@ -147,6 +152,88 @@ py::tuple compress_rows(const py::list& list) {
     return py::make_tuple(factor, c.total_weight,
                           py::array_t<double>(static_cast<py::ssize_t>(centring.size),
                                               static_cast<const double*>(centring.data)));
+}
+
+py::tuple compress_rows(const py::list& list) {
+    const Parts parts(list);
+    Compressed result;
+    without_gil(num_threads,
+                [&](const Execution& execution) { result = compress(parts.data, execution); });
+    return hand_over(std::move(result));
+}
+
+using Codes = py::array_t<std::int64_t, py::array::c_style | py::array::forcecast>;
+
+/// A negative code is for a row that is never tested.
+detail::Indices as_labels(const Codes& codes) {
+    detail::Indices labels(codes.data(), codes.data() + codes.size());
+    for (size_t& label : labels) label = label >= labels.size() ? detail::untested : label;
+    return labels;
+}
+
+py::list compress_folds(py::handle rows, const Codes& codes) {
+    RowsView view(rows);
+    detail::Indices labels = as_labels(codes);
+    std::vector<Compressed> factors;
+    without_gil(num_threads, [&](const Execution& execution) {
+        factors = detail::compress_folds(view.data(), std::move(labels), execution);
+    });
+    py::list list;
+    for (Compressed& factor : factors) list.append(hand_over(std::move(factor)));
+    return list;
+}
+
+template <bool Predicts>
+py::object hold_out(const py::list& list, const Codes& codes, const py::tuple& settings,
+                    py::handle progress) {
+    const Parts parts(list);
+    const Objective objective{as_per_column(settings[0]), settings[1].cast<bool>(),
+                              as_optional_vector(settings[2])};
+    double share = 0;
+    detail::HeldOutRequest request{parts.data, as_labels(codes)};
+    if (!progress.is_none()) request.progress = [&](double done) { share = done; };
+    const auto report = [&] {
+        return progress.is_none() ||
+               py::reinterpret_steal<py::object>(PyObject_CallFunction(progress.ptr(), "d", share))
+                       .ptr() != nullptr;
+    };
+
+    if constexpr (Predicts) {
+        size_t n = 0;
+        for (const Data& part : parts.data) n += detail::shape_of(part.x).rows;
+        py::object predictions;
+        const Output out =
+            allocate(predictions, {n, detail::count_models(objective, parts.data.at(0))});
+        without_gil(
+            num_threads,
+            [&](const Execution& execution) {
+                detail::predict_held_out(request, objective, out.data, execution);
+            },
+            report);
+        return predictions;
+    } else {
+        detail::HeldOut found{};
+        without_gil(
+            num_threads,
+            [&](const Execution& execution) {
+                found = detail::held_out_errors(std::move(request), objective, execution);
+            },
+            report);
+        py::dict methods;
+        for (const auto& [method, count] : found.closed_by) methods[method.c_str()] = count;
+        return py::make_tuple(
+            py::array_t<double>(static_cast<py::ssize_t>(found.errors.size()), found.errors.data()),
+            found.weight, methods);
+    }
+}
+
+void check_values(py::handle rows) {
+    RowsView view(rows);
+    without_gil(num_threads, [&](const Execution& execution) {
+        detail::Worker caller(execution);
+        detail::check_sizes(view.data());
+        detail::find_bad_value(view.data(), caller);
+    });
 }
 
 py::tuple copy_by_columns(py::handle array) {
@@ -200,6 +287,10 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
     module.def("minimize", minimize_rows<false>);
     module.def("routes", minimize_rows<true>);
     module.def("compress", compress_rows);
+    module.def("compress_folds", compress_folds);
+    module.def("held_out_errors", hold_out<false>);
+    module.def("held_out_predictions", hold_out<true>);
+    module.def("check_values", check_values);
     module.def("copy_by_columns", copy_by_columns);
     module.def("check_borrowed", check_borrowed);
     module.def("check_compressible", check_compressible);

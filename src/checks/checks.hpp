@@ -52,8 +52,12 @@ void check_sizes(const Data& data);
 void check_sizes(const Model& model, const Data& data);
 void check_outputs(const Data& data, const Model& model, const Output& loss,
                    const Output& gradient);
-/// Returns the number of models.
-size_t check_sizes(const Objective& objective, const Data& data, const Output& theta);
+/// Both check the data too. They return the number of alphas, and that of the minimiser's columns.
+size_t check_grid(const Objective& grid, const Data& data);
+size_t count_models(const Objective& objective, const Data& data);
+/// Of a result with a column for each model.
+void check_table(const char* name, const Output& out, size_t rows, size_t cols,
+                 const char* source = "the result");
 
 /// Throw BadValue for the first one that they find.
 void find_bad_value(const Data& data, Worker& worker);

@@ -153,22 +153,32 @@ void check_outputs(const Data& data, const Model& model, const Output& loss,
     }
 }
 
-size_t check_sizes(const Objective& objective, const Data& data, const Output& theta) {
+size_t check_grid(const Objective& grid, const Data& data) {
+    check_sizes(data);
     if (!data.y && shape_of(data.x).rows == 0) throw NoWeight("X has no rows");
     if (!data.y) refuse("the minimiser needs a y");
-    const size_t m = shape_of(data.x).cols, targets = data.y->cols;
-    const size_t k = targets == 1 && objective.alpha.each ? objective.alpha.each->size : targets;
-    check_per_column("alpha", objective.alpha, false, k, "y");
-    check_vector("penalty_factor", objective.penalty_factor, m, "X", "columns");
-    check_size("theta", theta.size, "elements", (m + objective.fit_intercept) * k, "the minimiser",
-               "elements");
-    check_output("theta", theta, k);
-    if (k > 1 && theta.size > k && theta.cols == 1) {
-        refuse(
-            "a flat theta of several models could mean either layout: name one, with "
-            "Output::column_major or Output::row_major");
+    const size_t count = grid.alpha.each ? grid.alpha.each->size : 1;
+    check_per_column("alpha", grid.alpha, false, count, "y");
+    check_vector("penalty_factor", grid.penalty_factor, shape_of(data.x).cols, "X", "columns");
+    return count;
+}
+
+size_t count_models(const Objective& objective, const Data& data) {
+    const size_t alphas = check_grid(objective, data), targets = data.y.value_or(Dense{}).cols;
+    if (targets == 1) return alphas;
+    check_vector("alpha", objective.alpha.each, targets, "y", "columns");
+    return targets;
+}
+
+void check_table(const char* name, const Output& out, size_t rows, size_t cols,
+                 const char* source) {
+    check_size(name, out.size, "elements", rows * cols, source, "elements");
+    check_output(name, out, cols);
+    if (cols > 1 && rows > 1 && out.cols == 1) {
+        refuse(std::string("a flat ") + name +
+               " of several models could mean either layout: name one, with "
+               "Output::column_major or Output::row_major");
     }
-    return k;
 }
 
 }  // namespace ridgeloss::detail

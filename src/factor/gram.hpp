@@ -43,6 +43,15 @@ struct CentredGram {
 std::optional<CentredGram> centred_gram(const Rows& rows, bool centres, Summation how,
                                         Worker& worker);
 
+/// Of the rows of all parts, which were summed in the same way. Absent if the squares are out of
+/// range.
+std::optional<CentredGram> merge_grams(const std::vector<const CentredGram*>& parts,
+                                       Worker& worker);
+
+/// Adds the products of a part's rows about the means of `total`, in its units.
+void add_about_means(const CentredGram& part, const CentredGram& total, Triangle& lower,
+                     Worker& worker);
+
 /// Of the rows of sqrt(s) X. `factors` are of all rows.
 Triangle row_gram(const Rows& rows, RowFactors factors, Adjustment adjustment, bool is_single,
                   Worker& worker);

@@ -48,6 +48,11 @@ std::optional<Factor> Pencil::factor(double penalty, Worker& worker) const {
     return Factor::of_qr(stacked, worker);
 }
 
+double Pencil::typical_error(double amplification) const {
+    const Gram* g = gram();
+    return 4 * amplification * (g ? g->epsilon * amplification : roundoff);
+}
+
 double Pencil::contraction(double amplification) const {
     const Gram* g = gram();
     return g ? gram_contraction(order(), g->epsilon, amplification)
@@ -68,6 +73,19 @@ std::optional<std::pair<double, double>> Pencil::diagonal_range() const {
     }
     if (!is_safe(largest)) return std::nullopt;
     return std::pair(least * least, largest * largest);
+}
+
+double Pencil::plain_norm() const {
+    const Gram& g = std::get<Gram>(data_);
+    Numbers multipliers(order()), values(order()), norms(order());
+    for (size_t j = 0; j < order(); ++j)
+        multipliers[j] = g.scales[j] > 0 ? g.scales[j] / penalty_.roots[j] : 0;
+    for (size_t j = 0; j < order(); ++j) {
+        std::copy_n(g.lower.column(j) + j, order() - j, values.data());
+        kernels().multiply(values.data(), order() - j, &multipliers[j]);
+        norms[j] = multipliers[j] * norm(values.data(), order() - j);
+    }
+    return std::sqrt(2.0) * norm(norms.data(), order());
 }
 
 Reduction Pencil::reduce(Worker& worker) const {

@@ -37,12 +37,16 @@ public:
 
     /// Absent if H is singular, as far as this form can tell.
     [[nodiscard]] std::optional<Factor> factor(double penalty, Worker& worker) const;
-    /// Of the corrections by such a factor.
+    /// Of such a factor, in the energy norm: what a given vector typically meets, and a bound for
+    /// all.
+    [[nodiscard]] double typical_error(double amplification) const;
     [[nodiscard]] double contraction(double amplification) const;
 
     /// The least and the largest of G_jj / P_jj. Absent unless both are at hand and P is a regular
     /// diagonal.
     [[nodiscard]] std::optional<std::pair<double, double>> diagonal_range() const;
+    /// The Frobenius norm of the plain form's M.
+    [[nodiscard]] double plain_norm() const;
     /// In the plain form, where there is such a range.
     [[nodiscard]] Reduction reduce(Worker& worker) const;
     /// In the relative form, from the factor at this penalty.

@@ -86,46 +86,60 @@ bool Reduction::is_definite_beyond(double shift) const {
     return true;
 }
 
-/// By the L D L' factorisation of a I + b T.
-double Reduction::solve_tridiagonal(double* x, double penalty, double* multipliers) const {
-    const double a = factor_ ? 1 : penalty, b = factor_ ? penalty - base_penalty_ : 1;
-    const size_t order = diagonal_.size();
-    double taken = 0, carried = 0, squares = 0;
-    for (size_t j = 0; j < order; ++j) {
-        const double pivot = a + b * diagonal_[j] - taken, off = b * off_diagonal_[j],
-                     z = x[j] - carried;
-        if (!(pivot > 0)) return NAN;
-        multipliers[j] = off / pivot;
-        taken = multipliers[j] * off;
-        carried = multipliers[j] * z;
-        x[j] = z / pivot;
-        squares += x[j] * z;
-    }
-    for (size_t j = order; j-- > 1;) x[j - 1] -= multipliers[j - 1] * x[j];
-    return std::sqrt(squares);
+std::optional<Tridiagonal> Reduction::at(double penalty) const {
+    if (diagonal_.empty()) return Tridiagonal::of(1, 0, Numbers(order()), Numbers(order()));
+    return factor_ ? Tridiagonal::of(1, penalty - base_penalty_, diagonal_, off_diagonal_)
+                   : Tridiagonal::of(penalty, 1, diagonal_, off_diagonal_);
 }
 
-void Reduction::solve(Panel x, const double* penalties, double* energies, Worker& worker) const {
-    const size_t order = diagonal_.size();
-    const auto by_roots = [&](Panel columns) {
-        for (size_t c = 0; c < columns.count; ++c)
-            kernels().multiply(column(columns, c), order, inverse_roots_.data());
-    };
-    share_columns(x.count, order * (order + 64), worker, [&](Range own) {
-        const Panel columns = select(x, own);
-        factor_ ? factor_->view().forward(columns) : by_roots(columns);
-        q_.apply_transposed(columns);
-        Buffer scratch;
-        for (size_t c = own.begin; c < own.end; ++c)
-            energies[c] = solve_tridiagonal(column(x, c), penalties[c], scratch.reserve(order));
-        q_.apply(columns);
-        factor_ ? factor_->view().backward(columns) : by_roots(columns);
+void Reduction::forward(Panel x) const {
+    if (factor_) return factor_->view().forward(x);
+    for (size_t c = 0; c < x.count; ++c)
+        kernels().multiply(column(x, c), order(), inverse_roots_.data());
+}
+
+void Reduction::backward(Panel x) const { factor_ ? factor_->view().backward(x) : forward(x); }
+
+void Reduction::rotate(Panel x, Worker& worker) const {
+    share_columns(x.count, order() * order() / 2, worker, [&](Range own) {
+        forward(select(x, own));
+        q_.apply_transposed(select(x, own));
     });
 }
 
+void Reduction::rotate_back(Panel x, Worker& worker) const {
+    share_columns(x.count, order() * order() / 2, worker, [&](Range own) {
+        q_.apply(select(x, own));
+        backward(select(x, own));
+    });
+}
+
+OwnedPanel Reduction::basis(Worker& worker) const {
+    OwnedPanel all(order(), padded(order()));
+    share_columns(order(), order() * order() / 2, worker, [&](Range own) {
+        for (size_t j = own.begin; j < own.end; ++j) all.column(j)[j] = 1;
+        q_.apply(select(all.panel(), own), own.end);
+        backward(select(all.panel(), own));
+    });
+    return all;
+}
+
+void Reduction::solve(Panel x, const double* penalties, double* energies, Worker& worker) const {
+    if (factor_ && diagonal_.empty()) return factor_->solve(x, energies, worker);
+    rotate(x, worker);
+    share_columns(x.count, 16 * order(), worker, [&](Range own) {
+        for (size_t first = own.begin, last = first; first < own.end; first = last) {
+            while (last < own.end && penalties[last] == penalties[first]) ++last;
+            std::fill(energies + first, energies + last, NAN);
+            if (const auto t = at(penalties[first]))
+                t->solve(select(x, {first, last}), energies + first);
+        }
+    });
+    rotate_back(x, worker);
+}
+
 double Reduction::error(double penalty) const {
-    constexpr double of_reflections = 8 * roundoff;  // of |M|. Their errors hardly add up.
-    return of_reflections * largest_ * (factor_ ? penalty - base_penalty_ : inverse_norm(penalty));
+    return epsilon * largest_ * (factor_ ? penalty - base_penalty_ : inverse_norm(penalty));
 }
 
 double Reduction::inverse_norm(double penalty) const {

@@ -9,10 +9,13 @@
 // where L L' = H at a penalty p0. The reflections' errors are u |M| whatever the scales of the
 // unknowns. So the plain form is for unknowns of like scale, and the relative one, in which L has
 // taken the scales out, for any: raw and unpenalised columns too.
+//
+// Either way, H^-1 = B' T(penalty)^-1 B, where B is Q'S^-1 or Q'L^-1, and T(penalty) tridiagonal.
 #pragma once
 
 #include "factor/factor.hpp"
 #include "factor/reflections.hpp"
+#include "factor/tridiagonal.hpp"
 
 namespace ridgeloss::detail {
 
@@ -24,9 +27,23 @@ public:
     /// `root` is S, a lower triangle.
     Reduction(Factor factor, double penalty, Triangle root, Worker& worker);
 
+    /// For the factor's own penalty alone: Q is I, and T is 0.
+    explicit Reduction(Factor factor) : factor_(std::move(factor)), q_(0) {}
+
+    [[nodiscard]] size_t order() const { return factor_ ? factor_->order() : diagonal_.size(); }
+
+    /// x <- B x, and x <- B'x
+    void rotate(Panel x, Worker& worker) const;
+    void rotate_back(Panel x, Worker& worker) const;
+    /// B'
+    [[nodiscard]] OwnedPanel basis(Worker& worker) const;
+    [[nodiscard]] std::optional<Tridiagonal> at(double penalty) const;
+
     /// x <- H^-1 x, with a penalty for each column. `energies` gets sqrt(x' H^-1 x), or NaN.
     void solve(Panel x, const double* penalties, double* energies, Worker& worker) const;
 
+    /// Of the reflections, relative to |M|. Their errors hardly add up.
+    static constexpr double epsilon = 8 * roundoff;
     /// The reduction's own error in H, relative in the energy norm.
     [[nodiscard]] double error(double penalty) const;
     /// |S' H^-1 S|, or infinity.
@@ -34,7 +51,9 @@ public:
 
 private:
     void tridiagonalise(Triangle m, Worker& worker);
-    [[nodiscard]] double solve_tridiagonal(double* x, double penalty, double* multipliers) const;
+    /// x <- L^-1 x or S^-1 x, and the transpose of that.
+    void forward(Panel x) const;
+    void backward(Panel x) const;
     [[nodiscard]] bool is_definite_beyond(double shift) const;
 
     std::optional<Factor> factor_;

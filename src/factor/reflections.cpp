@@ -48,8 +48,10 @@ void Reflections::apply(const Block& block, const Numbers& t, Panel x) const {
     });
 }
 
-void Reflections::apply(Panel x) const {
-    for (size_t b = blocks_.size(); b-- > 0;) apply(blocks_[b], blocks_[b].t, x);
+void Reflections::apply(Panel x, size_t end) const {
+    for (size_t b = blocks_.size(); b-- > 0;) {
+        if (blocks_[b].first < end) apply(blocks_[b], blocks_[b].t, x);
+    }
 }
 
 void Reflections::apply_transposed(Panel x) const {

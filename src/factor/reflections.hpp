@@ -21,8 +21,8 @@ public:
     /// No reflection may begin above an earlier one.
     void append(const Reflection& reflection);
 
-    /// x <- Q x, and x <- Q' x, on the calling thread.
-    void apply(Panel x) const;
+    /// x <- Q x, and x <- Q' x, on the calling thread. x is zero from row `end` on.
+    void apply(Panel x, size_t end = SIZE_MAX) const;
     void apply_transposed(Panel x) const;
     /// a <- Q' a Q, for a symmetric matrix.
     void transform(Triangle& a, Worker& worker) const;

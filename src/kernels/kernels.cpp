@@ -5,6 +5,7 @@
 #include "kernels/dense.hpp"
 #include "kernels/givens.hpp"
 #include "kernels/gram.hpp"
+#include "kernels/leverages.hpp"
 #include "kernels/penalty.hpp"
 #include "kernels/residuals.hpp"
 #include "kernels/sizes.hpp"
@@ -44,6 +45,8 @@ constexpr Kernels RIDGELOSS_KERNELS = [] {
     table.pack_column = pack_column;
     table.rank_update = rank_update;
     table.symmetric_product = symmetric_product;
+    table.whiten = whiten;
+    table.row_dots = row_dots;
     table.rotate_columns = rotate_columns;
     table.sum_of_weights = sum_of_weights;
     table.sum_of_squares = sum_of_squares;

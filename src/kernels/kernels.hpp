@@ -167,6 +167,12 @@ struct Terms {
     const double* factors = nullptr;  ///< null for ones
 };
 
+/// w_j = scales[j] z_j + carries[j] w_(j-1)
+struct Recurrence {
+    const double* scales;
+    const double* carries;
+};
+
 /// The three steps of the pass, in one precision. In doubled precision all panels have low parts,
 /// and dense slices are of doubles.
 struct Steps {
@@ -218,6 +224,13 @@ struct Kernels {
     /// Of a symmetric matrix, `lower` is some columns from the first one's diagonal down, `rows`
     /// numbers. Adds to `out` the product with x of these, and of their mirror image.
     void (*symmetric_product)(const ConstPanel& lower, size_t rows, const double* x, double* out);
+
+    /// Runs the recurrence along each row of z, and writes its sum of w^2. `out` gets w, or is
+    /// null.
+    void (*whiten)(const ConstPanel& z, size_t rows, const Recurrence& recurrence, const Panel& out,
+                   double* squares);
+    /// Of each row of `a` with that of `b`, which is laid out alike.
+    void (*row_dots)(const ConstPanel& a, const double* b, size_t rows, double* out);
 
     /// Rotates a row `x` against the first `rows` of some columns: a multiple of `lanes`, and at
     /// most `lanes`. `lows` is laid out as the columns are, or is null. A rotation is three

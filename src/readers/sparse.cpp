@@ -22,12 +22,6 @@ std::string describe(const char* name, const Vector& v, size_t i) {
     malformed("it was changed during the call");
 }
 
-Range entries_of(const Sparse& x, size_t line) {
-    const Range entries{index_at(x.offsets, line), index_at(x.offsets, line + 1)};
-    if (entries.begin > entries.end || entries.end > x.indices.size) report_fault(x);
-    return entries;
-}
-
 /// The first position in `range` at which `reached` holds. Safe even if it is not monotonic.
 template <class Predicate>
 size_t bisect(Range range, Predicate reached) {
@@ -39,6 +33,12 @@ size_t bisect(Range range, Predicate reached) {
 }
 
 }  // namespace
+
+Range entries_of(const Sparse& x, size_t line) {
+    const Range entries{index_at(x.offsets, line), index_at(x.offsets, line + 1)};
+    if (entries.begin > entries.end || entries.end > x.indices.size) report_fault(x);
+    return entries;
+}
 
 void check_structure(const Sparse& x) {
     if (index_at(x.offsets, 0) != 0) malformed(describe("indptr", x.offsets, 0) + ", not 0");

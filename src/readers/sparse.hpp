@@ -35,6 +35,9 @@ inline size_t index_at(const SparseSlice& x, size_t entry) {
 /// Throws std::invalid_argument for the first fault in the offsets or indices, if there is one.
 void check_structure(const Sparse& x);
 
+/// The positions of a line's entries, which are checked to be in range.
+Range entries_of(const Sparse& x, size_t line);
+
 /// Cuts the lines into `count` ranges of about equal work, at multiples of `step`.
 std::vector<Range> balanced_blocks(const Sparse& x, size_t count, size_t step);
 

@@ -1,67 +1,38 @@
 #include "solve/direct.hpp"
 
 namespace ridgeloss::detail {
-namespace {
 
-class FactorInverse final : public Inverse {
-public:
-    FactorInverse(Factor factor, const Accuracy& accuracy)
-        : factor_(std::move(factor)), accuracy_(accuracy) {}
+DirectInverse::DirectInverse(Reduction reduced, const DirectRoute& route, double amplification,
+                             bool is_shared)
+    : reduction(std::move(reduced)),
+      route_(route),
+      range_(is_shared ? route.pencil().diagonal_range() : std::nullopt),
+      amplification_(is_shared ? std::hypot(amplification, 1.0) : amplification) {}
 
-    void solve(Panel columns, Request request, Worker& worker) const override {
-        factor_.solve(columns, request.energies, worker);
-    }
-    [[nodiscard]] Accuracy accuracy(double /*penalty*/) const override { return accuracy_; }
+Accuracy DirectInverse::accuracy(double penalty) const {
+    return route_.accuracy(of_unknowns(penalty), penalty);
+}
 
-private:
-    Factor factor_;
-    Accuracy accuracy_;
-};
+/// H grows with the penalty, and the scales D^2 = diag(G) + penalty P by no more than the penalty
+/// does.
+Accuracy DirectInverse::of_unknowns(double penalty) const {
+    double amplification = amplification_;
+    if (range_)
+        amplification = std::min(
+            amplification, std::sqrt((range_->second + penalty) * reduction.inverse_norm(penalty)));
+    return {std::min(route_.pencil().contraction(amplification) + reduction.error(penalty), 1.0),
+            amplification};
+}
 
-class ReducedInverse final : public Inverse {
-public:
-    /// `amplification` is that at the least penalty, if it is known.
-    ReducedInverse(Reduction reduced, const DirectRoute& route, const Pencil& pencil,
-                   double amplification)
-        : reduction(std::move(reduced)),
-          route_(route),
-          pencil_(pencil),
-          range_(pencil.diagonal_range()),
-          amplification_(amplification) {}
+double DirectInverse::typical_error(double penalty) const {
+    return route_.pencil().typical_error(of_unknowns(penalty).amplification) +
+           reduction.error(penalty) / 8;
+}
 
-    void solve(Panel columns, Request request, Worker& worker) const override {
-        reduction.solve(columns, request.penalties, request.energies, worker);
-    }
-
-    [[nodiscard]] Accuracy accuracy(double penalty) const override {
-        return route_.accuracy(of_unknowns(penalty), penalty);
-    }
-
-    /// H grows with the penalty, and the scales D^2 = diag(G) + penalty P by no more than the
-    /// penalty does.
-    [[nodiscard]] Accuracy of_unknowns(double penalty) const {
-        double amplification = std::hypot(amplification_, 1.0);
-        if (range_)
-            amplification = std::min(amplification, std::sqrt((range_->second + penalty) *
-                                                              reduction.inverse_norm(penalty)));
-        return {std::min(pencil_.contraction(amplification) + reduction.error(penalty), 1.0),
-                amplification};
-    }
-
-    const Reduction reduction;
-
-private:
-    const DirectRoute& route_;
-    const Pencil& pencil_;
-    std::optional<std::pair<double, double>> range_;
-    double amplification_;
-};
-
-}  // namespace
-
-Route::Inverted DirectRoute::reduce_plainly(const double* penalties, size_t count) const {
-    auto inverse =
-        std::make_unique<ReducedInverse>(pencil_.reduce(worker_), *this, pencil_, HUGE_VAL);
+Route::InvertedAs<DirectInverse> DirectRoute::reduce_plainly(const double* penalties,
+                                                             size_t count) const {
+    auto inverse = std::make_unique<DirectInverse>(pencil_.reduce(worker_), *this, HUGE_VAL,
+                                                   /*is_shared=*/true);
     const auto serves = [&](double penalty) {
         if (!(inverse->of_unknowns(penalty).contraction <= most_contraction)) return false;
         const Numbers all = clearances(penalty);
@@ -79,15 +50,27 @@ Route::Inverted DirectRoute::reduce_plainly(const double* penalties, size_t coun
 }
 
 Route::Inverted DirectRoute::invert(const double* penalties, size_t count) const {
-    // A reduction takes as long as some seven of Cholesky's factors, or two by QR.
-    const bool reduces = count >= (pencil_.gram() ? 7 : 3);
+    // A reduction takes as long as some seven of Cholesky's factors, or two by QR. Beyond its
+    // error, one correction would no longer give 12 digits.
+    auto [inverse, served] =
+        invert(penalties, count, {pencil_.gram() ? 7U : 3U, 1e-7, /*is_corrected=*/true});
+    return {std::move(inverse), served};
+}
+
+Route::InvertedAs<DirectInverse> DirectRoute::invert(const double* penalties, size_t count,
+                                                     const Sharing& sharing) const {
+    const bool reduces = count >= sharing.least_count;
+    const double least = penalties[0];
+
     // The plain form loses this factor beside the relative one, which takes half as long again.
     constexpr double most_spread = 100;
-    const double least = penalties[0];
-    if (const auto range = reduces ? pencil_.diagonal_range() : std::nullopt) {
-        if (range->second + least <= most_spread * (range->first + least))
-            return reduce_plainly(penalties, count);
-    }
+    const auto range = reduces ? pencil_.diagonal_range() : std::nullopt;
+    const double smallest = range ? range->first + least : 0;
+    const bool is_even = range && range->second + least <= most_spread * smallest;
+    const double plain_error =
+        is_even && !sharing.is_corrected ? Reduction::epsilon * pencil_.plain_norm() : 0;
+    if (is_even && plain_error <= sharing.most_error * least)
+        return reduce_plainly(penalties, count);
 
     std::optional<Factor> factor = pencil_.factor(least, worker_);
     const auto [amplification, is_clear] =
@@ -104,22 +87,22 @@ Route::Inverted DirectRoute::invert(const double* penalties, size_t count) const
                 : 1;
         return {nullptr, {failed, failed}};
     }
-    if (!reduces)
-        return {
-            std::make_unique<FactorInverse>(
-                std::move(*factor), accuracy({std::min(contraction, 1.0), amplification}, least)),
-            {0, 1}};
+    if (!reduces ||
+        (!sharing.is_corrected && pencil_.typical_error(amplification) > sharing.most_error))
+        return {std::make_unique<DirectInverse>(Reduction(std::move(*factor)), *this, amplification,
+                                                /*is_shared=*/false),
+                {0, 1}};
+    if (is_even && plain_error * amplification * amplification <= sharing.most_error * smallest)
+        return reduce_plainly(penalties, count);
 
     std::optional<Reduction> reduction = pencil_.reduce(std::move(*factor), least, worker_);
     if (!reduction) return {nullptr, {1, 1}};
-    // Beyond this, one correction would no longer give 12 digits.
-    constexpr double most_error = 1e-7;
-    const auto is_far = [&](double penalty) {
-        return !(reduction->error(penalty) <= std::max(most_error, contraction));
-    };
+    const double most_error = std::max(sharing.most_error, sharing.is_corrected ? contraction : 0);
+    const auto is_far = [&](double penalty) { return !(reduction->error(penalty) <= most_error); };
     const auto served =
         static_cast<size_t>(std::find_if(penalties + 1, penalties + count, is_far) - penalties);
-    return {std::make_unique<ReducedInverse>(std::move(*reduction), *this, pencil_, amplification),
+    return {std::make_unique<DirectInverse>(std::move(*reduction), *this, amplification,
+                                            /*is_shared=*/true),
             {0, served}};
 }
 

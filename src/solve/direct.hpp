@@ -11,6 +11,32 @@ namespace ridgeloss::detail {
 /// converges.
 constexpr double most_contraction = 0.05;
 
+class Basis;
+class DirectRoute;
+class DualSpace;
+
+class DirectInverse final : public Inverse {
+public:
+    /// `amplification` is that at the least penalty, if it is known.
+    DirectInverse(Reduction reduced, const DirectRoute& route, double amplification,
+                  bool is_shared);
+
+    void solve(Panel columns, Request request, Worker& worker) const override {
+        reduction.solve(columns, request.penalties, request.energies, worker);
+    }
+    [[nodiscard]] Accuracy accuracy(double penalty) const override;
+    [[nodiscard]] Accuracy of_unknowns(double penalty) const;
+    /// Of a solve that nothing corrects, relative in the energy norm.
+    [[nodiscard]] double typical_error(double penalty) const;
+
+    const Reduction reduction;
+
+private:
+    const DirectRoute& route_;
+    std::optional<std::pair<double, double>> range_;
+    double amplification_;
+};
+
 class DirectRoute : public Route {
 public:
     DirectRoute(const char* name, Worker& worker, Pencil pencil, bool is_last = false)
@@ -18,9 +44,28 @@ public:
           pencil_(std::move(pencil)),
           worker_(worker) {}
 
+    /// When penalties share a reduction.
+    struct Sharing {
+        size_t least_count;
+        double most_error;  ///< of the reduction
+        bool is_corrected;  ///< by refinement, to which a larger error only means more rounds
+    };
+
+    [[nodiscard]] InvertedAs<DirectInverse> invert(const double* penalties, size_t count,
+                                                   const Sharing& sharing) const;
     [[nodiscard]] Inverted invert(const double* penalties, size_t count) const override;
+
     /// From that of the unknowns to that of the weights.
     [[nodiscard]] virtual Accuracy accuracy(const Accuracy& of_unknowns, double penalty) const = 0;
+
+    [[nodiscard]] const Pencil& pencil() const { return pencil_; }
+    /// What the unknowns are. With neither, they are the weights.
+    [[nodiscard]] virtual const Basis* basis() const { return nullptr; }
+    [[nodiscard]] virtual const DualSpace* space() const { return nullptr; }
+
+    /// The same route with the exact dependences taken out, made from what this one holds, which is
+    /// then spent. Null if it finds none, or the data does not confirm them.
+    [[nodiscard]] virtual std::unique_ptr<DirectRoute> deflate() = 0;
 
 protected:
     Pencil pencil_;
@@ -29,7 +74,8 @@ private:
     /// For each unknown, as in rank.hpp. None if the unknowns are known to be independent.
     [[nodiscard]] virtual Numbers clearances(double penalty) const = 0;
 
-    [[nodiscard]] Inverted reduce_plainly(const double* penalties, size_t count) const;
+    [[nodiscard]] InvertedAs<DirectInverse> reduce_plainly(const double* penalties,
+                                                           size_t count) const;
 
     Worker& worker_;
 };

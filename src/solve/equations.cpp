@@ -37,6 +37,9 @@ Equations::Equations(const Problem& problem, const Moments& moments, const std::
       tasks_(tasks),
       passes_(problem, problem.fits_intercept ? &moments : nullptr),
       theta_(tasks.size(), padded(problem.m + 1), Precision::doubled) {
+    constexpr size_t most_products =
+        4096;  // beyond which a doubled pass shows in the time of a call
+    is_polished_ = numbers_in(problem.data.x) <= most_products / problem.k;
     double largest = 0;
     for (size_t c = 0; c < tasks.size(); ++c) {
         const size_t target = target_of(c);
@@ -104,20 +107,14 @@ double Equations::plain_error(size_t task) const {
 }
 
 double Equations::allowed_share(size_t task) const {
-    if (is_small()) return 0;
+    if (is_polished()) return 0;
     return rounding_tolerance / direct_tolerance * tasks_[task].accuracy.tolerance;
 }
 
 bool Equations::can_be_plain(const Indices& which) const {
-    return !is_small() && std::all_of(which.begin(), which.end(), [&](size_t c) {
+    return !is_polished() && std::all_of(which.begin(), which.end(), [&](size_t c) {
         return plain_error(c) <= overestimate_ * allowed_share(c) * magnitude(c);
     });
-}
-
-bool Equations::is_small() const {
-    constexpr size_t most_products =
-        4096;  // beyond which a doubled pass shows in the time of a call
-    return numbers_in(problem_.data.x) <= most_products / problem_.k;
 }
 
 Targets Equations::targets_of(const Indices& which) const {

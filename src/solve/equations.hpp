@@ -62,8 +62,11 @@ public:
     [[nodiscard]] double magnitude(size_t task) const { return sizes_[task].magnitude; }
     /// What the error of a first solve grows with, beside its magnitude.
     [[nodiscard]] virtual double exposure(size_t /*task*/) const { return 1; }
-    /// Whether passes cost so little that even the smallest weights should get all their digits.
-    [[nodiscard]] bool is_small() const;
+    /// Whether all passes are in doubled precision, and go on until even the smallest weights have
+    /// all their digits. They do unasked where they cost little.
+    [[nodiscard]] bool is_polished() const { return is_polished_; }
+    void polish() { is_polished_ = true; }
+    [[nodiscard]] double unit() const { return unit_; }
 
 protected:
     /// The task's column of [X y].
@@ -97,6 +100,7 @@ private:
     std::vector<Sizes> sizes_;
     std::optional<size_t> hardest_;
     double overestimate_ = 1;
+    bool is_polished_;
 };
 
 /// Columns `which` of a panel of this length become combinations of its columns `anchors`.

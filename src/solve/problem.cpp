@@ -61,6 +61,19 @@ Problem::Problem(const Data& rows_of, const Objective& objective, size_t models,
     }
 }
 
+Problem::Problem(const Problem& other, Worker& helper)
+    : data(other.data),
+      worker(helper),
+      n(other.n),
+      m(other.m),
+      k(other.k),
+      fits_intercept(other.fits_intercept),
+      weight(other.weight),
+      weight_scale(other.weight_scale),
+      rows(other.rows),
+      penalties_(other.penalties_),
+      factors_(other.factors_) {}
+
 Problem::Problem(Problem other, Numbers factors, double in_place_of_zero)
     : Problem(std::move(other)) {
     factors_ = std::move(factors);

@@ -25,6 +25,9 @@ public:
     /// The same with other factors, and with this penalty for the models that have none.
     Problem(Problem other, Numbers factors, double in_place_of_zero);
 
+    /// The same, on another thread.
+    Problem(const Problem& other, Worker& helper);
+
     const Data& data;
     Worker& worker;
     const size_t n, m, k;  ///< rows, features, models
@@ -42,8 +45,8 @@ public:
     [[nodiscard]] double tie_root(size_t feature) const {
         return is_free(feature) ? 1 : std::sqrt(factors_[feature]);
     }
-    /// The column of y that a model fits.
-    [[nodiscard]] size_t target(size_t model) const { return rows.targets() > 1 ? model : 0; }
+    /// The column of y that a model fits. The models may go through the targets several times.
+    [[nodiscard]] size_t target(size_t model) const { return model % rows.targets(); }
 
 private:
     Numbers penalties_, factors_;

@@ -65,7 +65,7 @@ void Refinement::solve(const Indices& open, Equations::Residuals& residuals) {
         const Task& task = tasks[open[c]];
         penalties[c] = task.penalty;
         enough[c] =
-            task.accuracy.tolerance * equations->magnitude(open[c]) / task.accuracy.amplification;
+            wanted_share(open[c]) * equations->magnitude(open[c]) / task.accuracy.amplification;
     }
     for (size_t first = 0, last = 0; first < count; first = last) {
         const Inverse* inverse = tasks[open[first]].inverse;
@@ -78,13 +78,19 @@ void Refinement::solve(const Indices& open, Equations::Residuals& residuals) {
 }
 
 Convergence::State Refinement::judge(size_t task) const {
-    constexpr double polished = 1e-24;  // a weight of 1e-8 of the others then has 16 digits
     const Accuracy& accuracy = tasks[task].accuracy;
     const double magnitude = equations->magnitude(task), required = accuracy.tolerance * magnitude;
     if (!std::isfinite(magnitude)) return Convergence::State::stalled;
-    const bool polishes = equations->is_small() && accuracy.tolerance == direct_tolerance;
     return convergence_[task].judge(
-        accuracy, {required, polishes ? polished * magnitude : required, route_.traits.is_last});
+        accuracy, {required, wanted_share(task) * magnitude, route_.traits.is_last});
+}
+
+/// Of the magnitude.
+double Refinement::wanted_share(size_t task) const {
+    constexpr double polished = 1e-24;  // a weight of 1e-8 of the others then has 16 digits
+    const double tolerance = tasks[task].accuracy.tolerance;
+    if (tolerance == direct_tolerance) return equations->is_polished() ? polished : tolerance;
+    return solution_.is_polished ? roundoff : tolerance;  // each digit takes as many iterations
 }
 
 void Refinement::write(const Indices& which, int uncorrected) const {
@@ -98,8 +104,11 @@ void Refinement::write(const Indices& which, int uncorrected) const {
 void Refinement::write_together(const Indices& which, int uncorrected) const {
     const size_t size = problem_.m + problem_.fits_intercept, k = problem_.k;
     OwnedPanel theta = equations->answers(which);
+    for (size_t c = 0; solution_.unrounded.data && c < which.size(); ++c)
+        copy(select(as_const(theta.panel()), c), problem_.m,
+             select(solution_.unrounded, tasks[which[c]].model));
     if (problem_.fits_intercept) replace_levels(which, theta.panel());
-    for_pieces({0, size}, 64, [&](Range rows) {
+    for_pieces({0, solution_.theta.data ? size : 0}, 64, [&](Range rows) {
         for (size_t c = 0; c < which.size(); ++c) {
             double* out = solution_.theta.data + tasks[which[c]].model;
             for (size_t j = rows.begin; j < rows.end; ++j) out[j * k] = theta.column(c)[j];
@@ -109,8 +118,9 @@ void Refinement::write_together(const Indices& which, int uncorrected) const {
         const bool is_finite = std::all_of(theta.column(c), theta.column(c) + size,
                                            [](double v) { return std::isfinite(v); });
         solution_.summaries[tasks[which[c]].model] = {
-            is_finite ? route_.traits.name : nullptr,
-            convergence_[which[c]].rounds() - uncorrected};
+            is_finite ? route_.traits.name : nullptr, convergence_[which[c]].rounds() - uncorrected,
+            tasks[which[c]].accuracy.tolerance * equations->magnitude(which[c]) /
+                equations->unit()};
     }
 }
 
@@ -123,6 +133,11 @@ void Refinement::replace_levels(const Indices& which, Panel theta) const {
     const size_t m = problem_.m;
     const OwnedPanel intercepts = Passes(problem_, &moments).intercepts(as_const(theta));
     for (size_t c = 0; c < which.size(); ++c) {
+        if (solution_.unrounded.data) {
+            double* place = column(solution_.unrounded, tasks[which[c]].model) + m;
+            place[0] = intercepts.column(0)[c];
+            place[solution_.unrounded.low] = column(low_parts(intercepts.panel()), 0)[c];
+        }
         const double lost = dot(moments.means.data(), column(low_parts(theta), c), m);
         const double target = moments.norms[m + problem_.target(tasks[which[c]].model)];
         const bool shows = std::abs(lost) * std::sqrt(moments.weight) > visible * target;

@@ -13,8 +13,10 @@
 namespace ridgeloss::detail {
 
 struct Solution {
-    Output theta;  ///< as a gradient is laid out
+    Output theta;  ///< as a gradient is laid out, or empty
     std::vector<Summary> summaries;
+    Panel unrounded{};         ///< theta in doubled precision, a column for each model; or empty
+    bool is_polished = false;  ///< see Equations::is_polished
 };
 
 /// Of tasks that can share their passes. Functions take them by their places, in ascending order.
@@ -27,7 +29,9 @@ public:
           problem_(problem),
           route_(route),
           solution_(solution),
-          convergence_(all.size()) {}
+          convergence_(all.size()) {
+        if (solution.is_polished) equations->polish();
+    }
 
     /// One round. Writes the answers that have converged, and returns the tasks that are still
     /// open.
@@ -58,6 +62,7 @@ private:
     [[nodiscard]] Convergence::State judge(size_t task) const;
     void write_together(const Indices& which, int uncorrected) const;
     void replace_levels(const Indices& which, Panel theta) const;
+    [[nodiscard]] double wanted_share(size_t task) const;
 
     const Problem& problem_;
     const Route& route_;

@@ -6,8 +6,8 @@
 
 namespace ridgeloss::detail {
 
-void solve_regularised(const Problem& problem, const CentredRows& centred, const Indices& models,
-                       Solution& solution) {
+void take_regularised(const Problem& problem, const CentredRows& centred, const Indices& models,
+                      Job& job) {
     // Penalties within this factor share their raised factors, which doubles the least root at
     // most.
     constexpr double spread = 4;
@@ -32,7 +32,8 @@ void solve_regularised(const Problem& problem, const CentredRows& centred, const
         while (last != models.end() && (!is_raised || problem.penalty(*last) <= spread * given))
             ++last;
         const Problem raised(problem, std::move(factors), root * root);
-        refine(raised, *regularised_qr(raised, centred), {first, last}, solution);
+        const Indices open = job.still_open({first, last});
+        if (!open.empty()) job.take(raised, *regularised_qr(raised, centred), open);
     }
 }
 

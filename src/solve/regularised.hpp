@@ -10,12 +10,12 @@
 #pragma once
 
 #include "factor/tsqr.hpp"
-#include "solve/schedule.hpp"
+#include "solve/strategy.hpp"
 
 namespace ridgeloss::detail {
 
 /// `models` are in the order of their penalties.
-void solve_regularised(const Problem& problem, const CentredRows& centred, const Indices& models,
-                       Solution& solution);
+void take_regularised(const Problem& problem, const CentredRows& centred, const Indices& models,
+                      Job& job);
 
 }  // namespace ridgeloss::detail

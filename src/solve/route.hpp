@@ -38,10 +38,12 @@ public:
 
     /// Of the penalties that were asked for, the route is not good enough for those before
     /// `served`, and has not looked at those after.
-    struct Inverted {
-        std::unique_ptr<Inverse> inverse;
+    template <class Kind>
+    struct InvertedAs {
+        std::unique_ptr<Kind> inverse;
         Range served;
     };
+    using Inverted = InvertedAs<Inverse>;
 
     explicit Route(const Traits& given) : traits(given) {}
     Route(const Route&) = delete;
@@ -53,10 +55,6 @@ public:
     [[nodiscard]] virtual Inverted invert(const double* penalties, size_t count) const = 0;
     [[nodiscard]] virtual std::unique_ptr<Equations> equations(
         const std::vector<Task>& tasks) const = 0;
-    /// The same route with the exact dependences taken out, made from what this one holds, which is
-    /// then spent. Null if it finds none, or the data does not confirm them.
-    [[nodiscard]] virtual std::unique_ptr<Route> deflate() { return nullptr; }
-
     const Traits traits;
 };
 

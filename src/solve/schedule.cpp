@@ -169,7 +169,7 @@ void refine_together(const Problem& problem, const Route& route, const std::vect
     const bool iterates = tasks[0].accuracy.tolerance == iterative_tolerance;
     // Small data is polished, which takes its own passes.
     const bool is_many =
-        tasks.size() > (iterates ? few : 3 * few) && !refinement.equations->is_small();
+        tasks.size() > (iterates ? few : 3 * few) && !refinement.equations->is_polished();
     if (is_many && problem.rows.targets() == 1)
         return Path(refinement, problem.worker).run(std::move(all));
     if (is_many && !iterates) return refine_by_sample(refinement, all);

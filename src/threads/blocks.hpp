@@ -44,6 +44,9 @@ public:
         return alone;
     }
 
+    /// For a call of the public API, from the caller's own thread.
+    [[nodiscard]] Execution execution() const { return {threads_, stop_ ? *stop_ : nullptr}; }
+
     [[nodiscard]] size_t threads_for(size_t work) const {
         return std::clamp<size_t>(work / least_share, 1, threads_);
     }

@@ -186,11 +186,9 @@ class Case:
     def weights(self):
         return np.ones(len(self.X)) if self.sample_weight is None else self.sample_weight
 
-    def objective(self):
-        X = STORAGE[self.storage](self.X)
-        return RidgeObjective(
-            X, self.y, self.alpha, sample_weight=self.sample_weight, **self.options
-        )
+    def objective(self, *y_and_alpha):
+        X, arguments = STORAGE[self.storage](self.X), y_and_alpha or (self.y, self.alpha)
+        return RidgeObjective(X, *arguments, sample_weight=self.sample_weight, **self.options)
 
     def batches(self):
         """The rows cut unevenly, with a batch of one row and a batch of no weight."""

@@ -4,9 +4,7 @@ A slice runs by default. `pytest tests/python/test_sweep.py --seeds 3000` runs t
 seeds, and `--seeds 17:18` runs seed 17 alone.
 """
 
-from collections import namedtuple
 from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 import pytest
@@ -137,61 +135,24 @@ def check_held_out(case):
     errors = case.objective().cross_validate(alphas, case.folds)
     assert errors.shape == alphas.shape + case.y.shape[1:]
     assert np.isfinite(errors).all()
+    path = case.objective(case.y.reshape(len(case.y), -1)[:, 0], alphas)
+    predictions = path.cross_val_predict(case.folds)[case.weights > 0]
     training, shares = training_sets(case), exact.s / exact.total
     for i in sample(case, len(alphas))[:2]:
         alpha = float(alphas[i])
         if all(rest.is_determined(alpha) and rest.condition(alpha) < 1e10 for rest in training):
-            expected = shares @ exact.held_out_residuals(alpha, groups) ** 2
+            residuals = exact.held_out_residuals(alpha, groups)
+            expected = shares @ residuals**2
             is_promised = expected > 1e-18 * shares @ exact.Y**2
             error = (abs(errors[i] - expected)[is_promised] / expected[is_promised]).max(initial=0)
             assert error <= 1e-6, f"the held-out error is off by {error:.1e} at alpha {alpha:g}"
+            wanted = exact.Y[:, 0] - residuals[:, 0]
+            slack = 1e-6 * np.sqrt(expected[0]) + 4 * EPS * abs(wanted)
+            error = (abs(predictions[:, i] - wanted) / slack).max() if is_promised[0] else 0
+            assert error <= 1, f"a prediction is off by {error:.1e} of its slack at alpha {alpha:g}"
 
 
-def has_a_lone_row(case):
-    return case.folds is None and reference(case).leverages(np.min(case.alpha)).max() > 1 - 1e-6
-
-
-def is_ill_conditioned(case):
-    alpha = np.min(case.alpha)
-    return any(
-        rest.offset > 1e5 or not rest.is_determined(alpha) or rest.condition(alpha) > 1e4
-        for rest in training_sets(case)
-    )
-
-
-def examples():
-    x = np.linspace(0, 1, 200)
-    y = np.sin(3 * x) + 1e-8 * np.random.default_rng(0).normal(size=200)
-    X = np.array([[1, 0], [2, 0], [3, 0], [4, 0], [5, 250_000]])
-    return {
-        "lone row": Case(X, np.array([1.0, 3, 2, 6, 4]), [0, 0.2], fit_intercept=True),
-        "polynomial": Case(x[:, None] ** np.arange(1, 13), y, fit_intercept=True),
-    }
-
-
-# What is known to fail: for which checks and cases, and an example that fails whatever the
-# rounding. A check of a case belongs to the first row that it matches.
-Fault = namedtuple("Fault", "reason checks applies example raises", defaults=[AssertionError])
-KNOWN_FAULTS = [
-    Fault(
-        "leave-one-out refuses a row that alone determines a parameter",
-        [check_held_out],
-        has_a_lone_row,
-        "lone row",
-        (AssertionError, ValueError),
-    ),
-    Fault(
-        "cross-validation loses digits on ill-conditioned columns and beside offsets",
-        [check_held_out],
-        is_ill_conditioned,
-        "polynomial",
-    ),
-]
 CHECKS = [check_fit, check_compressed, check_batches, check_held_out]
-
-
-def known_fault(check, case):
-    return next((f for f in KNOWN_FAULTS if check in f.checks and f.applies(case)), None)
 
 
 def seeds_of(config):
@@ -215,31 +176,7 @@ def run(check, case):
 def test_sweep(seed):
     case = make_case(seed)
     for check in CHECKS:
-        if not known_fault(check, case):
-            run(check, case)
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [
-        pytest.param(f, marks=pytest.mark.xfail(reason=f.reason, raises=f.raises, strict=True))
-        for f in KNOWN_FAULTS
-    ],
-    ids=lambda fault: fault.example,
-)
-def test_known_fault(fault, pytestconfig):
-    """Goes through all its cases, so that a failure of another sort, such as an overflow, shows."""
-    failures = []
-    for case in chain([examples()[fault.example]], map(make_case, seeds_of(pytestconfig))):
-        for check in fault.checks:
-            if known_fault(check, case) is fault:
-                try:
-                    run(check, case)
-                except fault.raises as error:
-                    failures.append(error.with_traceback(None))
-    if failures:
-        failures[0].add_note(f"{len(failures)} failures in all")
-        raise failures[0]
+        run(check, case)
 
 
 @pytest.mark.parametrize("shape", [(12, 4), (6, 9)])

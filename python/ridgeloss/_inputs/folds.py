@@ -1,4 +1,4 @@
-"""The `folds` of a cross-validation: a count, or a label for each row."""
+"""The `folds` of a cross-validation: a count, a label for each row, or splits."""
 
 import math
 import operator
@@ -8,12 +8,20 @@ import numpy as np
 
 from ridgeloss._inputs.labels import Labels
 from ridgeloss._inputs.libraries import has_index, is_a, is_dask
+from ridgeloss._inputs.splits import Round, are_splits, read_splits
 from ridgeloss._typing import Array, Shape
 
 
 def read_folds(folds: Any, shape: Shape, labels: Labels, is_lazy: bool) -> Any:
-    """Return a count for rows in memory, or else labels that can be cut into blocks."""
+    """Return None for leave-one-out, or a list of rounds.
+
+    Labels for rows that are lazy stay as they are, to be cut into blocks beside them.
+    """
     n = shape[0]
+    if folds is None:
+        return None
+    if are_splits(folds):
+        return read_splits(folds, n)
     if is_dask(folds):
         if folds.ndim != 1:
             raise ValueError(f"folds must be 1-D, but has {folds.ndim} dimensions")
@@ -26,24 +34,26 @@ def read_folds(folds: Any, shape: Shape, labels: Labels, is_lazy: bool) -> Any:
         or getattr(folds, "ndim", 1) == 0
     ):
         count = _read_count(folds, n)
-        if not is_lazy:
-            return count
-        codes = np.arange(count, dtype=np.min_scalar_type(count))
-        return np.repeat(codes, np.diff(consecutive_cuts(n, count)))
-
+        if count == n:
+            return None
+        sizes = n // count + (np.arange(count) < n % count)  # as scikit-learn's KFold
+        codes = np.arange(count, dtype=np.min_scalar_type(-count))
+        return [Round(np.repeat(codes, sizes), list(range(count)))]
     labels.with_rows("folds", folds)
     values = _as_labels(folds)
     if values.ndim != 1 or len(values) < n or len(values) > n:
         raise ValueError(
             f"folds has shape {values.shape}, but X has shape {shape}, so folds must be ({n},)"
         )
-    return folds if has_index(folds) else values
+    if is_lazy:
+        return folds if has_index(folds) else values
+    return [group_rows(values)]
 
 
 def _read_count(folds: Any, n: float) -> int:
     if isinstance(folds, bool | np.bool_) or not hasattr(folds, "__index__"):
         raise TypeError(
-            f"folds must be None, an integer or a label for each row, not {type(folds).__name__}"
+            f"folds must be None, an integer, a label for each row or splits, not {type(folds).__name__}"
         )
     count = operator.index(folds)
     if math.isnan(n):
@@ -56,18 +66,11 @@ def _read_count(folds: Any, n: float) -> int:
     return count
 
 
-def consecutive_cuts(n: int, count: int) -> list[int]:
-    """As scikit-learn's KFold: the first runs are the longer ones."""
-    return [i * (n // count) + min(i, n % count) for i in range(count + 1)]
-
-
 def _as_labels(folds: Any) -> Array:
     try:
         values: Array = np.asarray(folds)
     except ValueError:
-        raise ValueError(
-            "folds must hold one label for each row, not lists such as the indices of splits"
-        ) from None
+        raise ValueError("folds must hold one label for each row, or (train, test) pairs") from None
     # NumPy would turn a mixture into text, where 1 is "1" and NaN is "nan".
     if isinstance(folds, list | tuple) and values.dtype.kind in "US" and values.ndim == 1:
         values = np.array(folds, object)
@@ -90,13 +93,12 @@ def _is_null(label: Any) -> bool:
     return label is None or type(label).__name__ == "NAType" or bool(label != label)
 
 
-def group_rows(folds: Any) -> tuple[list[Any], Array]:
-    """Return the distinct labels, and each row's place among them."""
+def group_rows(folds: Any) -> Round:
     values = _as_labels(folds)
     if values.dtype != object:
         distinct = np.unique(values)
-        codes = np.searchsorted(distinct, values)
-        return distinct.tolist(), codes.astype(np.min_scalar_type(len(distinct)))
+        codes = np.searchsorted(distinct, values).astype(np.min_scalar_type(-len(distinct) - 1))
+        return Round(codes, distinct.tolist())
     places: dict[Any, int] = {}
     codes = np.fromiter((places.setdefault(v, len(places)) for v in values), np.intp, len(values))
-    return list(places), codes
+    return Round(codes, list(places))

@@ -9,10 +9,10 @@ import numpy as np
 
 from ridgeloss import _core
 from ridgeloss._errors import check_total_weight
-from ridgeloss._inputs.labels import Labels
+from ridgeloss._inputs.labels import NO_LABELS, Labels
 from ridgeloss._records import Compression
 from ridgeloss._sources.local import LocalRows
-from ridgeloss._typing import Array
+from ridgeloss._typing import Array, Floats
 
 
 class CompressedRows(LocalRows):
@@ -47,8 +47,17 @@ class CompressedRows(LocalRows):
 
 def compress(parts: Sequence[LocalRows], labels: Labels) -> CompressedRows:
     """Compress the rows of all parts together. They may weigh nothing."""
-    factor, total_weight, centring = _core.compress(list(parts))
-    first = parts[0]
+    return _from_core(_core.compress(list(parts)), parts[0], labels)
+
+
+def compress_folds(rows: LocalRows, codes: Array) -> list[CompressedRows]:
+    return [_from_core(found, rows, NO_LABELS) for found in _core.compress_folds(rows, codes)]
+
+
+def _from_core(
+    found: tuple[Floats, float, Floats], first: LocalRows, labels: Labels
+) -> CompressedRows:
+    factor, total_weight, centring = found
     X, y = factor[:, 1 : 1 + first.shape[1]], factor[:, 1 + first.shape[1] :]
     if len(first.y_shape) == 1:
         y = y[:, 0]

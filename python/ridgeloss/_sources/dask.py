@@ -1,7 +1,7 @@
 """Rows that Dask holds. Each block is reduced where it lies, and the results merge in a tree."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -95,17 +95,24 @@ class DaskRows:
         self,
         on_block: Callable[..., _Result],
         merge: Callable[[list[_Result]], _Result],
+        per_block: Sequence[Any] = (),
         **per_row: Any,
     ) -> _Result:
         """Merge `on_block(rows, **per_row)` of all blocks, in their order.
 
         `per_row` are more collections, arrays or Series with an entry for each row. They are cut
-        and checked as y is.
+        and checked as y is. If there is `per_block`, each block gets its entry as `own`.
         """
         blocks = Blocks(self._arguments() | per_row) if per_row else self._blocks
         job = delayed(_Job(on_block, self._names(), blocks.shuffled_apart), traverse=False)
         run, merge_task = delayed(_Job.run, pure=False), delayed(merge, pure=False)
-        tasks = [run(job, p, **block) for p, block in zip(blocks.places, blocks.cut(), strict=True)]
+        extras = [delayed({"own": own}, traverse=False) for own in per_block] or [{}] * len(
+            blocks.places
+        )
+        tasks = [
+            run(job, place, extra, **block)
+            for place, extra, block in zip(blocks.places, extras, blocks.cut(), strict=True)
+        ]
         while len(tasks) > 1:
             tasks = [merge_task(tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
         result: _Result = tasks[0].compute()
@@ -140,7 +147,7 @@ class _Job:
     ) -> None:
         self.on_block, self.names, self.shuffled_apart = on_block, names, shuffled_apart
 
-    def run(self, place: str, **block: Any) -> Any:
+    def run(self, place: str, extra: dict[str, Any], **block: Any) -> Any:
         with errors_in(place):
             check_block(block, self.shuffled_apart)
             X, y, weights = block.pop("X"), block.pop("y_true"), block.pop("sample_weight", None)
@@ -148,7 +155,7 @@ class _Job:
             for name, value in block.items():
                 rows.labels.with_rows(name, value, is_block=True)
             rows.labels = self.names.with_part(rows.labels, "the whole's")
-            return self.on_block(rows, **block)
+            return self.on_block(rows, **block, **extra)
 
 
 def _evaluate_block(request: tuple[Any, ...], rows: MemoryRows) -> _Mean:

@@ -1,5 +1,7 @@
 """What all rows in this process have in common: the core reads them directly."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from ridgeloss import _core
@@ -44,6 +46,14 @@ class LocalRows:
     ) -> Floats:
         try:
             return _core.minimize(self, alpha, fit_intercept, penalty_factor)
+        except _core.BadValue as error:
+            raise self.in_callers_terms(error) from None
+
+    @contextlib.contextmanager
+    def callers_terms(self) -> Iterator[None]:
+        """For calls that are long enough not to mind a context manager."""
+        try:
+            yield
         except _core.BadValue as error:
             raise self.in_callers_terms(error) from None
 

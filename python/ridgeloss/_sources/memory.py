@@ -1,7 +1,7 @@
 """Rows that the caller holds in this process's memory."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -24,8 +24,6 @@ from ridgeloss._sources.compressed import CompressedRows, compress
 from ridgeloss._sources.local import LocalRows
 from ridgeloss._typing import Array
 
-_Result = TypeVar("_Result")
-
 
 class MemoryRows(LocalRows):
     __slots__ = ("frame",)
@@ -39,15 +37,6 @@ class MemoryRows(LocalRows):
 
     def total_weight(self) -> float:
         return check_total_weight(sum_weights(self.sample_weight, len(self.y)), len(self.y))
-
-    def reduce(
-        self,
-        on_block: Callable[..., _Result],
-        merge: Callable[[list[_Result]], _Result],
-        **per_row: Any,
-    ) -> _Result:
-        """As Dask's, for one block."""
-        return merge([on_block(self, **per_row)])
 
 
 class WatchedRows(MemoryRows):

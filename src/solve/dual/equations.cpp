@@ -75,7 +75,7 @@ BackProjection DualEquations::back_project(const Indices& which, ConstPanel step
                                            const Numbers& norms) const {
     const size_t m = problem_.m;
     // The estimate is well on the high side, so many models repay measuring the truth on a few.
-    const bool is_many = which.size() > 8 * combine_models && !is_small();
+    const bool is_many = which.size() > 8 * combine_models && !is_polished();
     std::optional<double> measured;
     const auto is_enough = [&](size_t c, double magnitude) {
         const double allowed = allowed_share(which[c]) * magnitude;

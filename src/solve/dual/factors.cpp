@@ -30,7 +30,9 @@ public:
         return space_->accuracy(of_unknowns, penalty);
     }
 
-    [[nodiscard]] std::unique_ptr<Route> deflate() override {
+    [[nodiscard]] const DualSpace* space() const override { return space_.get(); }
+
+    [[nodiscard]] std::unique_ptr<DirectRoute> deflate() override {
         Pencil::Gram* gram = pencil_.gram();
         if (!gram || is_independent_) return nullptr;
         std::optional<OwnedPanel> nulls = find_dependent_rows(*space_, *gram);
@@ -100,7 +102,8 @@ double rotate_gram(Triangle& gram, DualSpace& space) {
 
 }  // namespace
 
-std::unique_ptr<Route> dual_gram(const Problem& problem, const Moments& moments, Summation how) {
+std::unique_ptr<DirectRoute> dual_gram(const Problem& problem, const Moments& moments,
+                                       Summation how) {
     auto space =
         make_space(problem, moments, how == Summation::single ? float_safe_limit : safe_limit);
     if (!space) return nullptr;
@@ -122,7 +125,7 @@ std::unique_ptr<Route> dual_gram(const Problem& problem, const Moments& moments,
                                        /*is_independent=*/false);
 }
 
-std::unique_ptr<Route> dual_qr(const Problem& problem, const Moments& moments) {
+std::unique_ptr<DirectRoute> dual_qr(const Problem& problem, const Moments& moments) {
     auto space = make_space(problem, moments, safe_limit);
     if (!space) return nullptr;
     const size_t n = problem.n, first_heavy = space->free_count();

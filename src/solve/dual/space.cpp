@@ -152,12 +152,12 @@ bool DualSpace::check_condition() {
 }
 
 void DualSpace::rotate(Panel x) const {
-    share_columns(x.count, problem.n * (pivots_.size() + dropped_ + 2), problem.worker,
+    share_columns(x.count, problem.n * (pivots_.size() + dropped_.size() + 2), problem.worker,
                   [&](Range own) { q_.apply_transposed(select(x, own)); });
 }
 
 void DualSpace::rotate_back(Panel x) const {
-    share_columns(x.count, problem.n * (pivots_.size() + dropped_ + 2), problem.worker,
+    share_columns(x.count, problem.n * (pivots_.size() + dropped_.size() + 2), problem.worker,
                   [&](Range own) { q_.apply(select(x, own)); });
 }
 
@@ -180,9 +180,9 @@ Reflections DualSpace::drop(Panel nulls) {
         more.append({v, pivot.tau});
         q_.append({v, pivot.tau});
         mask[pivot.row] = 0;
+        dropped_.push_back(pivot.row);
     }
     more.apply_transposed(coupling.panel());
-    dropped_ += nulls.count;
     return more;
 }
 

@@ -48,6 +48,9 @@ public:
     /// Drops the span of these null vectors, which are in rotated coordinates. Returns the new
     /// rotation.
     Reflections drop(Panel nulls);
+    /// The coordinates of the null vectors that were dropped.
+    [[nodiscard]] const Indices& dropped() const { return dropped_; }
+
     /// r, from sqrt(s) r.
     void unweight(double* v) const;
 
@@ -93,9 +96,9 @@ private:
     bool check_condition();
 
     Buffer weight_copy_;
-    Indices apart_, pivots_;
+    Indices apart_, pivots_, dropped_;
     Indices basis_;  // the place in U of each pivot's column. The other columns are dependent.
-    size_t free_count_ = 0, free_rank_ = 0, dropped_ = 0;
+    size_t free_count_ = 0, free_rank_ = 0;
     Reflections q_;
     OwnedPanel r_;
     std::optional<Factor> basis_factor_;  // R'R, of the basis

@@ -44,7 +44,11 @@ public:
                 of_unknowns.amplification};
     }
 
-    [[nodiscard]] std::unique_ptr<Route> deflate() override;
+    [[nodiscard]] std::unique_ptr<DirectRoute> deflate() override;
+
+    [[nodiscard]] const Basis* basis() const override {
+        return parts_.basis ? &*parts_.basis : nullptr;
+    }
 
 private:
     [[nodiscard]] Numbers clearances(double penalty) const override {
@@ -68,7 +72,7 @@ Numbers clearances_of(const std::vector<Candidate>& columns, const Moments& mome
 
 /// In place of pivoting, the columns are sorted: the free ones and the largest come first. A
 /// dependent column keeps its place in the basis, as an unknown that is left out.
-std::unique_ptr<Route> PrimalRoute::deflate() {
+std::unique_ptr<DirectRoute> PrimalRoute::deflate() {
     Pencil::Gram* gram = pencil_.gram();
     if (!gram || parts_.basis) return nullptr;
     Worker& worker = problem_.worker;
@@ -131,9 +135,9 @@ HouseholderFactor factor_columns(const CentredRows& centred, const std::vector<C
     return r;
 }
 
-std::unique_ptr<Route> qr_route(const char* name, const Problem& problem,
-                                const CentredRows& centred, HouseholderFactor r,
-                                Dependences found) {
+std::unique_ptr<DirectRoute> qr_route(const char* name, const Problem& problem,
+                                      const CentredRows& centred, HouseholderFactor r,
+                                      Dependences found) {
     PrimalRoute::Parts parts{centred.moments};
     Pencil pencil(std::move(r), parts.basis.emplace(problem, std::move(found)).penalty_matrix());
     return std::make_unique<PrimalRoute>(name, problem, std::move(pencil), std::move(parts),
@@ -142,8 +146,8 @@ std::unique_ptr<Route> qr_route(const char* name, const Problem& problem,
 
 /// Null unless the basis's Condition is `acceptable`.
 template <class Acceptable>
-std::unique_ptr<Route> on_basis(const Problem& problem, const CentredRows& centred,
-                                Dependences found, Acceptable acceptable) {
+std::unique_ptr<DirectRoute> on_basis(const Problem& problem, const CentredRows& centred,
+                                      Dependences found, Acceptable acceptable) {
     HouseholderFactor r = factor_columns(centred, found.basis, problem.worker);
     const std::optional<Factor> factor = Factor::of_qr(r, problem.worker);
     if (!factor) return nullptr;
@@ -160,27 +164,30 @@ std::unique_ptr<Route> on_basis(const Problem& problem, const CentredRows& centr
 
 }  // namespace
 
-std::unique_ptr<Route> primal_gram(const Problem& problem, Summation how) {
+std::unique_ptr<DirectRoute> primal_gram(const Problem& problem, Summation how) {
     std::optional<CentredGram> gram =
         centred_gram(problem.rows, problem.fits_intercept, how, problem.worker);
-    if (!gram) return nullptr;
+    return gram ? primal_gram(problem, std::move(*gram), how) : nullptr;
+}
+
+std::unique_ptr<DirectRoute> primal_gram(const Problem& problem, CentredGram gram, Summation how) {
     Numbers scales(problem.m), roots(problem.m);
     for (size_t j = 0; j < problem.m; ++j) {
-        scales[j] = gram->moments.noise(j).is_constant() ? 0 : 1 / gram->units[j];
+        scales[j] = gram.moments.noise(j).is_constant() ? 0 : 1 / gram.units[j];
         roots[j] = std::sqrt(problem.penalty_factors()[j]);
     }
-    OwnedPanel projections = projections_of(problem, *gram);
-    Pencil pencil({std::move(gram->sums.lower), std::move(scales), gram->epsilon},
+    OwnedPanel projections = projections_of(problem, gram);
+    Pencil pencil({std::move(gram.sums.lower), std::move(scales), gram.epsilon},
                   {std::move(roots)});
     const char* name = how == Summation::single  ? "primal float Gram"
                        : how == Summation::dense ? "primal Gram"
                                                  : "primal sparse Gram";
     return std::make_unique<PrimalRoute>(
         name, problem, std::move(pencil),
-        PrimalRoute::Parts{std::move(gram->moments), std::move(projections)});
+        PrimalRoute::Parts{std::move(gram.moments), std::move(projections)});
 }
 
-std::unique_ptr<Route> primal_qr(const Problem& problem, const CentredRows& centred) {
+std::unique_ptr<DirectRoute> primal_qr(const Problem& problem, const CentredRows& centred) {
     const std::vector<Candidate> candidates = candidates_of(problem, centred.moments);
     if (candidates.size() <= centred.rows) {
         const auto is_clear = [](Condition condition) { return condition.is_clear; };
@@ -200,7 +207,7 @@ std::unique_ptr<Route> primal_qr(const Problem& problem, const CentredRows& cent
     return on_basis(problem, centred, std::move(*found), has_gap);
 }
 
-std::unique_ptr<Route> regularised_qr(const Problem& problem, const CentredRows& centred) {
+std::unique_ptr<DirectRoute> regularised_qr(const Problem& problem, const CentredRows& centred) {
     Dependences found{candidates_of(problem, centred.moments), {}};
     // What the span loses has to be small beside the least penalty.
     if (found.basis.size() > centred.rows)

@@ -1,0 +1,60 @@
+#include "validate/solutions.hpp"
+
+#include "factor/products.hpp"
+#include "solve/equations.hpp"
+
+namespace ridgeloss::detail {
+
+void for_runs(const Problem& problem, const DirectRoute& route, const Indices& alphas,
+              size_t least_count, const std::function<void(const Run&)>& use) {
+    // Nothing corrects a reduction's error, and 1 - leverage and small residuals amplify it.
+    constexpr double most_error = held_out_tolerance / 10;
+    Numbers penalties;
+    for (const size_t a : alphas) penalties.push_back(problem.penalty(a * problem.rows.targets()));
+    for (size_t next = 0; next < alphas.size();) {
+        const auto [inverse, served] =
+            route.invert(&penalties[next], alphas.size() - next,
+                         {least_count, most_error, /*is_corrected=*/false});
+        const size_t first = next + served.begin;
+        next += served.end;
+        if (served.size() > 0)
+            use({*inverse,
+                 {&alphas[first], alphas.data() + next},
+                 {&penalties[first], penalties.data() + next}});
+    }
+}
+
+size_t alphas_at_once(size_t order, size_t targets) {
+    // 32 MB, or as much as repays rotating the rows again.
+    return std::max<size_t>(std::max(size_t{1} << 22, 2 * order * order) / (order + 1) / targets,
+                            1);
+}
+
+Solutions::Solutions(const Run& run, Range some, ConstPanel c, size_t extra, Worker& worker)
+    : targets(c.count),
+      x(some.size() * targets, padded(run.inverse.reduction.order() + extra)),
+      energies(x.panel().count) {
+    const Reduction& reduction = run.inverse.reduction;
+    matrices.resize(some.size());
+    for_blocks({some.size(), 8 * reduction.order() * energies.size()}, worker,
+               [&](size_t a, Worker& helper) {
+                   const auto& matrix = matrices[a] = reduction.at(run.penalties[some.begin + a]);
+                   if (!matrix) return;
+                   copy(c, reduction.order(), select(x.panel(), columns_of(a)));
+                   matrix->solve(select(x.panel(), columns_of(a)), &energies[a * targets]);
+                   helper.progress(8 * reduction.order() * targets);
+               });
+}
+
+OwnedPanel right_hand_sides(const Problem& problem, const DirectRoute& route) {
+    const size_t targets = problem.rows.targets();
+    std::vector<Task> tasks;
+    for (size_t c = 0; c < targets; ++c) tasks.push_back({c, 0, nullptr, {}});
+    const std::unique_ptr<Equations> equations = route.equations(tasks);
+    OwnedPanel all = equations->measure(first_indices(targets)).columns;
+    for (size_t c = 0; c < targets; ++c)
+        kernels().scale(all.column(c), route.pencil().order(), 1 / equations->unit());
+    return all;
+}
+
+}  // namespace ridgeloss::detail
