@@ -95,13 +95,16 @@ add_library(
   src/threads/pool.cpp
   src/validate/blocks.cpp
   src/validate/by_hat_matrix.cpp
+  src/validate/by_lone_groups.cpp
   src/validate/by_refitting.cpp
   src/validate/by_training_grams.cpp
   src/validate/centred_product.cpp
+  src/validate/costs.cpp
   src/validate/dual_hat.cpp
   src/validate/fold.cpp
   src/validate/groups.cpp
   src/validate/hat_matrix.cpp
+  src/validate/lone_group.cpp
   src/validate/primal_hat.cpp
   src/validate/solutions.cpp
   src/validate/stack.cpp

@@ -13,15 +13,6 @@ void multiply_columns(Panel x, size_t size, const double* factors) {
     for (size_t c = 0; c < x.count; ++c) kernels().multiply(column(x, c), size, factors);
 }
 
-/// Fixed numbers of either sign and a size of 1 to 2, which no data is likely to be orthogonal to.
-void fill_with_noise(double* values, size_t size) {
-    std::uint64_t state = 1;
-    for (size_t i = 0; i < size; ++i) {
-        state = state * 6364136223846793005U + 1442695040888963407U;  // Knuth's generator
-        values[i] = (state >> 63 ? 1 : -1) * (1 + static_cast<double>(state >> 40 & 1023) / 1024);
-    }
-}
-
 }  // namespace
 
 void FactorView::forward(Panel x) const {

@@ -20,6 +20,16 @@ std::optional<Triangle> Pencil::penalty_root(Worker& worker) const {
     return root;
 }
 
+void Pencil::multiply_by_penalty(double* x) const {
+    kernels().multiply(x, order(), roots().data());
+    if (penalty_.coupling) {
+        Numbers product(padded(order() + max_lanes));
+        kernels().symmetric_product(penalty_.coupling->panel(), order(), x, product.data());
+        std::copy_n(product.data(), order(), x);
+    }
+    kernels().multiply(x, order(), roots().data());
+}
+
 std::optional<Factor> Pencil::factor(double penalty, Worker& worker) const {
     Numbers roots = penalty_.roots;
     kernels().scale(roots.data(), order(), std::sqrt(penalty));

@@ -35,6 +35,9 @@ public:
     [[nodiscard]] const Gram* gram() const { return std::get_if<Gram>(&data_); }
     [[nodiscard]] Gram* gram() { return std::get_if<Gram>(&data_); }
 
+    /// x <- P x
+    void multiply_by_penalty(double* x) const;
+
     /// Absent if H is singular, as far as this form can tell.
     [[nodiscard]] std::optional<Factor> factor(double penalty, Worker& worker) const;
     /// Of such a factor, in the energy norm: what a given vector typically meets, and a bound for

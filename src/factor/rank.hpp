@@ -36,10 +36,13 @@ struct Noise {
     /// The penalty lifts it whether or not there is a dependence, so it only counts if it makes one
     /// harmless: the noise's weight, rounding * (norm + root) / root^2 of the column's, is then
     /// negligible.
-    [[nodiscard]] double clearance(double root) const {
+    /// A caller that accounts for errors of `covered` times the norm needs no more than some
+    /// penalty to hold noise below that.
+    [[nodiscard]] double clearance(double root, double covered = 0) const {
         constexpr double negligible = 1e-6;  // whose square, in the loss, is below 12 digits
         constexpr double margin = 1.5;       // above sqrt(2), for H^-1 = 1 / (floor^2 + root^2)
-        const bool is_held = root > 0 && rounding * (norm / root + 1) <= negligible * root;
+        const bool is_held = root > 0 && (rounding <= covered * norm ||
+                                          rounding * (norm / root + 1) <= negligible * root);
         return margin * (floor() + (is_held ? 0 : root));
     }
 };

@@ -1,5 +1,7 @@
 #include "solve/direct.hpp"
 
+#include "solve/dual/space.hpp"
+
 namespace ridgeloss::detail {
 
 DirectInverse::DirectInverse(Reduction reduced, const DirectRoute& route, double amplification,
@@ -24,18 +26,19 @@ Accuracy DirectInverse::of_unknowns(double penalty) const {
             amplification};
 }
 
-double DirectInverse::typical_error(double penalty) const {
-    return route_.pencil().typical_error(of_unknowns(penalty).amplification) +
-           reduction.error(penalty) / 8;
+double DirectInverse::typical_error(double penalty, double exposure) const {
+    const double of_rotation = route_.space() ? route_.space()->rotation_error() : 0;
+    return route_.pencil().typical_error(std::min(of_unknowns(penalty).amplification, exposure)) +
+           reduction.error(penalty) / 8 + of_rotation;
 }
 
-Route::InvertedAs<DirectInverse> DirectRoute::reduce_plainly(const double* penalties,
-                                                             size_t count) const {
+Route::InvertedAs<DirectInverse> DirectRoute::reduce_plainly(const double* penalties, size_t count,
+                                                             double covered) const {
     auto inverse = std::make_unique<DirectInverse>(pencil_.reduce(worker_), *this, HUGE_VAL,
                                                    /*is_shared=*/true);
     const auto serves = [&](double penalty) {
         if (!(inverse->of_unknowns(penalty).contraction <= most_contraction)) return false;
-        const Numbers all = clearances(penalty);
+        const Numbers all = clearances(penalty, covered);
         double largest = 0;
         for (size_t j = 0; j < all.size(); ++j) {
             if (pencil_.gram()->scales[j] > 0)
@@ -61,6 +64,8 @@ Route::InvertedAs<DirectInverse> DirectRoute::invert(const double* penalties, si
                                                      const Sharing& sharing) const {
     const bool reduces = count >= sharing.least_count;
     const double least = penalties[0];
+    // Noise of the order of a Gram matrix's own errors is within DirectInverse::typical_error.
+    const double covered = pencil_.gram() && !sharing.is_corrected ? 64 * roundoff : 0;
 
     // The plain form loses this factor beside the relative one, which takes half as long again.
     constexpr double most_spread = 100;
@@ -70,11 +75,11 @@ Route::InvertedAs<DirectInverse> DirectRoute::invert(const double* penalties, si
     const double plain_error =
         is_even && !sharing.is_corrected ? Reduction::epsilon * pencil_.plain_norm() : 0;
     if (is_even && plain_error <= sharing.most_error * least)
-        return reduce_plainly(penalties, count);
+        return reduce_plainly(penalties, count, covered);
 
     std::optional<Factor> factor = pencil_.factor(least, worker_);
     const auto [amplification, is_clear] =
-        factor ? factor->condition(clearances(least)) : Condition{HUGE_VAL, false};
+        factor ? factor->condition(clearances(least, covered)) : Condition{HUGE_VAL, false};
     const double contraction = pencil_.contraction(amplification);
     const bool is_good = traits.is_last || (is_clear && contraction <= most_contraction);
     if (!factor || !is_good) {
@@ -87,13 +92,15 @@ Route::InvertedAs<DirectInverse> DirectRoute::invert(const double* penalties, si
                 : 1;
         return {nullptr, {failed, failed}};
     }
-    if (!reduces ||
-        (!sharing.is_corrected && pencil_.typical_error(amplification) > sharing.most_error))
+    // A rotation would spread the errors of an ill-conditioned R to the larger penalties too.
+    const bool is_rough = !sharing.is_corrected && !pencil_.gram() &&
+                          pencil_.typical_error(amplification) > sharing.most_error;
+    if (!reduces || is_rough)
         return {std::make_unique<DirectInverse>(Reduction(std::move(*factor)), *this, amplification,
                                                 /*is_shared=*/false),
                 {0, 1}};
     if (is_even && plain_error * amplification * amplification <= sharing.most_error * smallest)
-        return reduce_plainly(penalties, count);
+        return reduce_plainly(penalties, count, covered);
 
     std::optional<Reduction> reduction = pencil_.reduce(std::move(*factor), least, worker_);
     if (!reduction) return {nullptr, {1, 1}};

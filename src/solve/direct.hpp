@@ -26,8 +26,9 @@ public:
     }
     [[nodiscard]] Accuracy accuracy(double penalty) const override;
     [[nodiscard]] Accuracy of_unknowns(double penalty) const;
-    /// Of a solve that nothing corrects, relative in the energy norm.
-    [[nodiscard]] double typical_error(double penalty) const;
+    /// Of a solve that nothing corrects, relative in the energy norm, for vectors that meet no more
+    /// than this amplification.
+    [[nodiscard]] double typical_error(double penalty, double exposure) const;
 
     const Reduction reduction;
 
@@ -72,10 +73,10 @@ protected:
 
 private:
     /// For each unknown, as in rank.hpp. None if the unknowns are known to be independent.
-    [[nodiscard]] virtual Numbers clearances(double penalty) const = 0;
+    [[nodiscard]] virtual Numbers clearances(double penalty, double covered) const = 0;
 
-    [[nodiscard]] InvertedAs<DirectInverse> reduce_plainly(const double* penalties,
-                                                           size_t count) const;
+    [[nodiscard]] InvertedAs<DirectInverse> reduce_plainly(const double* penalties, size_t count,
+                                                           double covered) const;
 
     Worker& worker_;
 };

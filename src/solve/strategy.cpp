@@ -130,6 +130,10 @@ private:
     }
 
     bool take_or_deflate(std::unique_ptr<DirectRoute> route) {
+        if (route && !is_done() && job_.prefers_deflation(problem_, *route, open_[0])) {
+            const std::unique_ptr<DirectRoute> deflated = route->deflate();
+            return take(deflated ? deflated : route);
+        }
         if (take(route)) return true;
         if (route) route = route->deflate();
         return take(route);

@@ -20,6 +20,14 @@ public:
     virtual void take(const Problem& problem, const DirectRoute& route, const Indices& models) = 0;
     [[nodiscard]] virtual bool is_done(size_t model) const = 0;
 
+    /// Whether to look for exact dependences before the route has failed at this model. Only the
+    /// dual's routes outlive that search.
+    [[nodiscard]] virtual bool prefers_deflation(const Problem& /*problem*/,
+                                                 const DirectRoute& /*route*/,
+                                                 size_t /*model*/) const {
+        return false;
+    }
+
     [[nodiscard]] Indices still_open(Indices models) const {
         const auto is_finished = [&](size_t model) { return is_done(model); };
         models.erase(std::remove_if(models.begin(), models.end(), is_finished), models.end());

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <vector>
 
@@ -44,6 +45,15 @@ inline double flushed(double value) { return std::abs(value) < least_normal ? 0 
 inline std::size_t place_of_largest(const double* values, std::size_t size) {
     const auto is_smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
     return static_cast<std::size_t>(std::max_element(values, values + size, is_smaller) - values);
+}
+
+/// Fixed numbers of either sign and a size of 1 to 2, which no data is likely to be orthogonal to.
+inline void fill_with_noise(double* values, std::size_t size, std::uint64_t seed = 0) {
+    std::uint64_t state = 1 + seed * 0x9E3779B97F4A7C15U;
+    for (std::size_t i = 0; i < size; ++i) {
+        state = state * 6364136223846793005U + 1442695040888963407U;  // Knuth's generator
+        values[i] = (state >> 63 ? 1 : -1) * (1 + static_cast<double>(state >> 40 & 1023) / 1024);
+    }
 }
 
 /// The power of two that brings a number to between 1 and 2, and so rounds nothing. It is 1 for

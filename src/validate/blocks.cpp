@@ -23,7 +23,7 @@ DiagonalBlocks::DiagonalBlocks(ConstPanel z, size_t width, size_t depth, double 
       scales_(z.count),
       carries_(z.count),
       diagonal_(padded(width * depth)),
-      pivots_(width * depth) {
+      inverses_(width * depth) {
     if (depth > 1) {
         whitened_ = make_tile(whitened_copy_, z.count, width * depth);
         clear(whitened_);
@@ -43,7 +43,7 @@ void DiagonalBlocks::factor(const Tridiagonal& t, double further, Worker& worker
 
 void DiagonalBlocks::factor_abreast() {
     for (size_t p = 0; p < depth_; ++p) {
-        double* pivots = &pivots_[p * width_];
+        double* pivots = &inverses_[p * width_];
         for (size_t g = 0; g < width_; ++g)
             pivots[g] = identity_[p * width_ + g] + sign_ * diagonal_[p * width_ + g];
         for (size_t q = 0; q < p; ++q) {  // first as row p of L D
@@ -65,7 +65,9 @@ void DiagonalBlocks::factor_abreast() {
         for (size_t g = 0; g < width_; ++g) {
             const bool is_positive = pivots[g] > least_normal;
             inverses[g] = is_positive / (is_positive ? pivots[g] : 1);
-            pivots[g] = is_positive ? pivots[g] : 0;
+            // A small eigenvalue that is spread over the group shows only in the last pivot, and as
+            // depth times itself.
+            pivots[g] = is_positive ? static_cast<double>(p + 1) * inverses[g] : HUGE_VAL;
         }
     }
 }
@@ -81,10 +83,19 @@ void DiagonalBlocks::factor_alone(Worker& worker) {
         rank_update(packed, sign_, lower, 0, worker);
     });
     for (size_t p = 0; p < depth_; ++p) lower.at(p, p) += identity_[p];
-    const bool is_positive = cholesky(lower, worker);
+    if (!cholesky(lower, worker)) {
+        lower_.reset();
+        return std::fill(inverses_.begin(), inverses_.end(), HUGE_VAL);
+    }
+
+    // For noise v, the squares of L^-T v have the inverse's diagonal for their mean.
+    OwnedPanel probes(dot_models, padded(depth_));
+    for (size_t c = 0; c < dot_models; ++c) fill_with_noise(probes.column(c), depth_, c);
+    solve_upper(as_const(lower.panel()), probes.panel());
+    Numbers squares(padded(depth_));
+    kernels().row_dots(as_const(probes.panel()), probes.column(0), depth_, squares.data());
     for (size_t p = 0; p < depth_; ++p)
-        pivots_[p] = is_positive ? lower.at(p, p) * lower.at(p, p) : 0;
-    if (!is_positive) lower_.reset();
+        inverses_[p] = std::max(squares[p] / dot_models / 2, 1 / (lower.at(p, p) * lower.at(p, p)));
 }
 
 void DiagonalBlocks::solve(Panel v) const {

@@ -24,9 +24,10 @@ public:
     /// `further` is the inverse root of that multiple.
     void factor(const Tridiagonal& t, double further, Worker& worker);
 
-    /// For each row: the diagonal of Z T^-1 Z', and the pivot, which is 0 if it was not positive.
+    /// For each row: the diagonal of Z T^-1 Z', and about that of the block's inverse, which is
+    /// infinite if the block is not positive definite.
     [[nodiscard]] const double* diagonal() const { return diagonal_.data(); }
-    [[nodiscard]] const double* pivots() const { return pivots_.data(); }
+    [[nodiscard]] const double* inverses() const { return inverses_.data(); }
 
     void solve(Panel v) const;
 
@@ -47,7 +48,7 @@ private:
     const double* identity_;
     Buffer whitened_copy_, packed_copy_;
     Panel whitened_{};  // Z C^-T, for T = C C'
-    Numbers scales_, carries_, diagonal_, pivots_, entries_;
+    Numbers scales_, carries_, diagonal_, inverses_, entries_;
     std::optional<Triangle> lower_;
 };
 

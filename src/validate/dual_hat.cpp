@@ -20,6 +20,12 @@ public:
         z_ = run.inverse.reduction.basis(problem.worker);
         space_.rotate_back(z_.panel());
         find_null_vectors();
+        for (const double root : validation.roots) {
+            const double diagonal =
+                root * root / route.moments().weight * space_.trace + run.penalties[0];
+            roundings_.push_back(root > 0 ? 4 * roundoff * amplification_ / std::sqrt(diagonal)
+                                          : 0);
+        }
 
         c_ = centred_targets();
         further_c_ = {validation.targets, padded(further)};
@@ -48,19 +54,17 @@ public:
     /// A relative error d of T changes the block by as much, and the multipliers by d |x| in its
     /// norm.
     void estimate(const Leverages& leverages, double penalty, Errors errors) const override {
-        const double d = run.inverse.typical_error(penalty);
-        const double spread = std::sqrt(static_cast<double>(leverages.depth)),
+        const double d = run.error(penalty), depth = static_cast<double>(leverages.depth),
                      further_root = further_scale(penalty);
         for (size_t i = 0; i < leverages.rows.size; ++i) {
             const size_t row = leverages.rows.data[i];
-            const double inverse = 1 / std::sqrt(std::max(leverages.pivots[i], least_normal));
-            const double of_row = spread * rounding_of(row) * inverse;
+            const double inverse = std::sqrt(leverages.inverses[i]),
+                         of_row = roundings_[row] * inverse;
             const double of_null =
-                is_dependent_[row] ? spread * 4 * roundoff * amplification_ * further_root * inverse
-                                   : 0;
-            errors.relative[i] = d / static_cast<double>(leverages.depth) + 2 * (of_row + of_null) +
-                                 spread * 4 * roundoff * leverages.diagonal[i] * inverse * inverse;
-            errors.of_solution[i] = (d / spread + of_row) * inverse;
+                is_dependent_[row] * 4 * roundoff * amplification_ * further_root * inverse;
+            errors.relative[i] = d / depth + 2 * (of_row + of_null) +
+                                 4 * roundoff * leverages.diagonal[i] * leverages.inverses[i];
+            errors.of_solution[i] = (d / std::sqrt(depth) + of_row) * inverse;
             errors.of_target[i] = of_null * further_root * inverse;
         }
     }
@@ -81,37 +85,37 @@ private:
             kernels().multiply(nulls_.column(j), n, is_dependent_.data());
     }
 
-    /// What rotating a row's unit vector leaves in its row of Z C^-T.
-    [[nodiscard]] double rounding_of(size_t row) const {
-        const double root = validation_.roots[row];
-        const double square =
-            root * root / route_.moments().weight * space_.trace + run.penalties[0];
-        return square > 0 ? 4 * roundoff * amplification_ / std::sqrt(square) : HUGE_VAL;
-    }
-
     /// Of rotating these columns, which become c.
     void note_rounding(ConstPanel columns) {
-        Numbers roundings(problem_.n), terms(problem_.n);
-        for (size_t i = 0; i < problem_.n; ++i)
-            roundings[i] = validation_.roots[i] > 0 ? rounding_of(i) : 0;
+        Numbers terms(problem_.n);
         for (size_t c = 0; c < columns.count; ++c) {
             std::copy_n(column(columns, c), problem_.n, terms.data());
-            kernels().multiply(terms.data(), problem_.n, roundings.data());
-            solution_errors[c] =
-                norm(terms.data(), problem_.n) / run.inverse.typical_error(run.penalties[0]);
+            kernels().multiply(terms.data(), problem_.n, roundings_.data());
+            solution_errors[c] = norm(terms.data(), problem_.n) / run.error(run.penalties[0]);
         }
     }
 
-    void take_base(const Equations& equations, const Indices& all) override {
+    void take_base(Equations& equations, const Indices& all) override {
         base = equations.penalised(all);
         for (const size_t c : all)
             kernels().scale(base.column(c), problem_.n, 1 / equations.unit());
         note_rounding(as_const(base.panel()));
+        if (further == 0) return;
+
+        // N't is also N' of the residual, which is far smaller.
+        const OwnedPanel rotated = equations.measure(all).columns;
+        for (const size_t c : all) {
+            for (size_t j = 0; j < further; ++j)
+                further_c_.column(c)[j] = rotated.column(c)[space_.dropped()[j]] / equations.unit();
+            target_sizes[c] = norm(further_c_.column(c), further) +
+                              run.penalties[0] * norm(base.column(c), problem_.n);
+        }
     }
 
     const DualSpace& space_;
     double amplification_;
     OwnedPanel z_, nulls_;
+    Numbers roundings_;     // what rotating each row's unit vector leaves in its row of Z C^-T
     Numbers is_dependent_;  // 1 or 0, for each row
 };
 

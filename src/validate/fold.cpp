@@ -85,11 +85,17 @@ public:
     Findings run() {
         // A reduction takes as long as some seven of Cholesky's factors.
         for_runs(problem_, *route_, validation_.open_alphas(group_), k_ > m_ / 8 ? 4 : 7,
-                 [&](const Run& run) { take(run); });
+                 [&](Run run) {
+                     measure_exposure(run, *route_, worker_,
+                                      [&](ConstPanel w) { return squares_of(w); });
+                     take(run);
+                 });
         return std::move(found_);
     }
 
 private:
+    static constexpr size_t tile_rows = 192;
+
     void take_gram(const CentredGram& own, const CentredGram& training) {
         const Triangle& shape = own.sums.lower;
         Triangle lower(shape.order(), shape.rows(), worker_);
@@ -119,8 +125,38 @@ private:
             quadratic_.reset();
     }
 
+    /// |A w|^2 on the fold's rows, as if they weighed as much as the training set.
+    [[nodiscard]] Numbers squares_of(ConstPanel w) const {
+        Numbers sums(w.count);
+        if (quadratic_) {
+            OwnedPanel products(w.count, padded(m_));
+            add_product(quadratic_->of_unknowns.panel(), m_, w, products.panel());
+            for (size_t c = 0; c < w.count; ++c)
+                sums[c] = std::abs(dot(column(w, c), products.column(c), m_)) / (share_ * share_);
+            return sums;
+        }
+        const Numbers ones(
+            tile_rows, 1 / std::sqrt(static_cast<double>(rows_.size()) / route_->moments().weight));
+        const CentredProduct product = product_with(w);
+        Buffer scratch;
+        for_pieces({0, rows_.size()}, tile_rows, [&](Range piece) {
+            const Subset subset({problem_.data.x}, Listed{&rows_[piece.begin], piece.size()});
+            const Panel tile = make_tile(scratch, w.count, piece.size());
+            product.write(Rows(&subset.data, 1, 1, worker_), ones.data(), tile, worker_);
+            for (size_t c = 0; c < w.count; ++c)
+                sums[c] += kernels().sum_of_squares(column(tile, c), piece.size());
+        });
+        return sums;
+    }
+
+    [[nodiscard]] CentredProduct product_with(ConstPanel columns) const {
+        OwnedPanel coefficients(columns.count, padded(m_ + 1));
+        copy(columns, m_, coefficients.panel());
+        return {problem_, route_->moments(), std::move(coefficients)};
+    }
+
     void take(const Run& run) {
-        if (!(run.inverse.typical_error(run.penalties[0]) <= held_out_tolerance)) return;
+        if (!(run.error(run.penalties[0]) <= held_out_tolerance)) return;
         const Reduction& reduction = run.inverse.reduction;
         OwnedPanel c = right_hand_sides(problem_, *route_);
         reduction.rotate(c.panel(), worker_);
@@ -149,11 +185,8 @@ private:
 
     [[nodiscard]] Numbers by_rows(const size_t* alphas, const Solutions& solutions,
                                   const OwnedPanel* basis) const {
-        constexpr size_t tile_rows = 192;
-        const ConstPanel x = solutions.x.panel(), source = basis ? basis->panel() : x;
-        OwnedPanel coefficients(source.count, padded(m_ + 1));
-        copy(source, m_, coefficients.panel());
-        const CentredProduct product(problem_, route_->moments(), std::move(coefficients));
+        const ConstPanel x = solutions.x.panel();
+        const CentredProduct product = product_with(basis ? basis->panel() : x);
         const Numbers ones(tile_rows, 1);
 
         const auto sum_tile = [&](size_t block, Worker& worker) {
@@ -198,8 +231,7 @@ private:
         for (size_t a = 0; a < some.size(); ++a) {
             const size_t alpha = run.alphas[some.begin + a];
             if (found_.is_found[alpha]) continue;
-            const double d =
-                run.inverse.typical_error(run.penalties[is_squared ? 0 : some.begin + a]);
+            const double d = run.error(run.penalties[is_squared ? 0 : some.begin + a]);
             bool is_good = solutions.matrices[a].has_value();
             for (size_t c = 0; c < k_; ++c) {
                 const double target = route_->moments().norms[m_ + c], sum = sums[a * k_ + c];

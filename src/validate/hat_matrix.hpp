@@ -36,7 +36,7 @@ public:
     struct Leverages {
         Listed rows;
         const double* diagonal;
-        const double* pivots;
+        const double* inverses;
         size_t depth;
     };
 
@@ -68,7 +68,7 @@ protected:
     /// sqrt(s) (y - means)
     [[nodiscard]] OwnedPanel centred_targets() const;
     /// Sets the base from these converged equations.
-    virtual void take_base(const Equations& equations, const Indices& all) = 0;
+    virtual void take_base(Equations& equations, const Indices& all) = 0;
 
     const Validation& validation_;
     const Problem& problem_;

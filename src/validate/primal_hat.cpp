@@ -15,6 +15,12 @@ public:
         : HatMatrix(validation, problem, route, of, -1),
           rotation_(problem, route.moments(), basis_of_features()) {
         further = problem.fits_intercept;
+        const bool drops =
+            validation.request.predictions && route.basis() && route.basis()->has_dependents();
+        for (size_t j = 0; drops && j < problem.m; ++j) {
+            const Noise noise = route.moments().noise(j);
+            if (!noise.is_constant()) dropped_ = std::max(dropped_, noise.floor() / noise.norm);
+        }
         base = centred_targets();
         c_ = right_hand_sides(problem, route);
         run.inverse.reduction.rotate(c_.panel(), problem.worker);
@@ -38,18 +44,26 @@ public:
     /// A relative error d of T changes a leverage h by d h, and a fitted value by d sqrt(h) |x| if
     /// it is all along the row: more likely so, the larger h is.
     void estimate(const Leverages& leverages, double penalty, Errors errors) const override {
-        const double d = run.inverse.typical_error(penalty),
-                     depth = static_cast<double>(leverages.depth);
+        // An error of G is also one of the penalty, which changes all of I - H by no more than its
+        // own share.
+        const double of_reduction = run.inverse.reduction.error(penalty) / 8,
+                     of_gram = run.error(penalty) - of_reduction;
+        const double of_penalty =
+            range_ && penalty > 0
+                ? route_.pencil().typical_error(std::sqrt(1 + range_->second / penalty)) /
+                      static_cast<double>(leverages.depth)
+                : HUGE_VAL;
         const double share = 1 / std::sqrt(static_cast<double>(order + 1));
         for (size_t i = 0; i < leverages.rows.size; ++i) {
-            const double h = leverages.diagonal[i], root = std::sqrt(h);
-            // A small eigenvalue that is spread over the group shows in the pivots only as so many
-            // times itself.
-            const double inverse =
-                1 + depth * std::abs(1 / std::max(leverages.pivots[i], 0x1p-200) - 1);
+            // Where a block is nearly singular, some combination of its rows has a leverage near 1.
+            const double inverse = leverages.inverses[i],
+                         h = std::max(leverages.diagonal[i],
+                                      1 - static_cast<double>(leverages.depth) / inverse),
+                         root = std::sqrt(h);
+            const double d = std::min(of_gram, of_penalty / inverse) + of_reduction;
             errors.relative[i] = (d * h + 4 * roundoff) * inverse;
             errors.of_solution[i] = d * root * std::min(share + root, 1.0) * inverse;
-            errors.of_target[i] = 2 * roundoff * root * inverse;
+            errors.of_target[i] = (2 * roundoff * root + dropped_) * inverse;
         }
     }
 
@@ -67,7 +81,7 @@ private:
         return all;
     }
 
-    void take_base(const Equations& equations, const Indices& all) override {
+    void take_base(Equations& equations, const Indices& all) override {
         const size_t n = problem_.n;
         const OwnedPanel theta = equations.Equations::answers(all);  // on the basis alone
         const Passes passes(problem_, problem_.fits_intercept ? &route_.moments() : nullptr);
@@ -82,6 +96,10 @@ private:
     }
 
     CentredProduct rotation_;
+    std::optional<std::pair<double, double>> range_ = route_.pencil().diagonal_range();
+    /// What the basis leaves of the dependent columns. It may be all that a light row has, whose
+    /// prediction counts as much as any.
+    double dropped_ = 0;
 };
 
 }  // namespace

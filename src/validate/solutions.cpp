@@ -6,7 +6,7 @@
 namespace ridgeloss::detail {
 
 void for_runs(const Problem& problem, const DirectRoute& route, const Indices& alphas,
-              size_t least_count, const std::function<void(const Run&)>& use) {
+              size_t least_count, const std::function<void(Run)>& use) {
     // Nothing corrects a reduction's error, and 1 - leverage and small residuals amplify it.
     constexpr double most_error = held_out_tolerance / 10;
     Numbers penalties;
@@ -22,6 +22,40 @@ void for_runs(const Problem& problem, const DirectRoute& route, const Indices& a
                  {&alphas[first], alphas.data() + next},
                  {&penalties[first], penalties.data() + next}});
     }
+}
+
+void measure_exposure(Run& run, const DirectRoute& route, Worker& worker,
+                      const std::function<Numbers(ConstPanel w)>& squares) {
+    // Below the one it is harmless, and above the other, errors of second order would show.
+    constexpr double least_error = 1e-11, most_error = 1e-4;
+    constexpr size_t count = 4;
+    const Pencil::Gram* gram = route.pencil().gram();
+    const double penalty = run.penalties[0], error = run.error(penalty);
+    if (!gram || route.space() || error < least_error || error > most_error) return;
+
+    const size_t order = route.pencil().order();
+    Numbers scales(order);
+    for (size_t j = 0; j < order; ++j)
+        scales[j] = std::hypot(gram->scales[j] * std::sqrt(std::max(gram->lower.at(j, j), 0.0)),
+                               std::sqrt(penalty) * route.pencil().roots()[j]);
+    OwnedPanel w(count, padded(order + max_lanes));
+    for (size_t c = 0; c < count; ++c) {
+        fill_with_noise(w.column(c), order, c);
+        kernels().multiply(w.column(c), order, scales.data());
+    }
+    Numbers penalties(count, penalty), energies(count);
+    run.inverse.reduction.solve(w.panel(), penalties.data(), energies.data(), worker);
+
+    const Numbers others = squares ? squares(as_const(w.panel())) : Numbers();
+    double sum = std::accumulate(others.begin(), others.end(), 0.0);
+    for (size_t c = 0; c < count; ++c) {
+        Numbers product(padded(order + max_lanes));
+        kernels().multiply(w.column(c), order, gram->scales.data());
+        kernels().symmetric_product(select(gram->lower.panel(), {0, order}), order, w.column(c),
+                                    product.data());
+        sum += std::abs(dot(w.column(c), product.data(), order));
+    }
+    if (std::isfinite(sum)) run.exposure = std::max(std::sqrt(sum / count), 1.0);
 }
 
 size_t alphas_at_once(size_t order, size_t targets) {

@@ -13,12 +13,25 @@ struct Run {
     const DirectInverse& inverse;
     Indices alphas;
     Numbers penalties;
+    double exposure = HUGE_VAL;  ///< the amplification that the rows can meet, if it is known
+
+    /// Typical, and relative in the energy norm.
+    [[nodiscard]] double error(double penalty) const {
+        return inverse.typical_error(penalty, exposure);
+    }
 };
+
+/// The errors of H lie in all directions, but dependent columns keep the rows out of those that
+/// amplify them most. So where it matters, this sets the run's exposure to |A H^-1 D|, from a few
+/// columns of noise. `squares(w)` gives |A w|^2 for each column of w, for any rows of as much
+/// weight as the route's own.
+void measure_exposure(Run& run, const DirectRoute& route, Worker& worker,
+                      const std::function<Numbers(ConstPanel w)>& squares = {});
 
 /// Calls `use` for runs of these alphas, but for those that the route cannot serve. `least_count`
 /// of them share a reduction.
 void for_runs(const Problem& problem, const DirectRoute& route, const Indices& alphas,
-              size_t least_count, const std::function<void(const Run&)>& use);
+              size_t least_count, const std::function<void(Run)>& use);
 
 /// Of `count` alphas, how many may have their solutions held at once.
 size_t alphas_at_once(size_t order, size_t targets);

@@ -91,6 +91,9 @@ private:
         sum_squares(e, is_found, sums);
 
         double of_solution = 0, of_target = 0;
+        Numbers largest(validation_.request.predictions
+                            ? width_
+                            : 0);  // of each group's e, over its root and the size
         for (size_t c = 0; c < e.count; ++c) {
             const double size = std::max(std::sqrt(sums[c] / weight_), request_.least_sizes[c]);
             if (!std::isfinite(sums[c])) of_solution = HUGE_VAL;
@@ -98,11 +101,15 @@ private:
             of_solution =
                 std::max(of_solution, request_.solutions.energies[a * e.count + c] / size);
             of_target = std::max(of_target, hat_.target_sizes[c] / size);
+            for (size_t i = 0; !largest.empty() && i < size_; ++i)
+                largest[i % width_] =
+                    std::max(largest[i % width_],
+                             std::abs(column(e, c)[i]) / validation_.roots[rows_[i]] / size);
         }
         size_t cancelled = 0;
         for (size_t g = 0; g < width_; ++g) {
-            const double error =
-                errors.of_solution[g] * of_solution + errors.of_target[g] * of_target;
+            double error = errors.of_solution[g] * of_solution + errors.of_target[g] * of_target;
+            if (!largest.empty()) error += errors.relative[g] * largest[g] * scales_[g] / 4;
             if (is_found[g] && !(error <= request_.tolerance * scales_[g]))
                 is_found[g] = 0, ++cancelled;
         }
@@ -118,18 +125,16 @@ private:
     /// For each group.
     HatMatrix::Errors estimate(const DiagonalBlocks& blocks, double penalty) {
         const HatMatrix::Errors errors{errors_.column(0), errors_.column(1), errors_.column(2)};
-        hat_.estimate({{rows_.data(), size_}, blocks.diagonal(), blocks.pivots(), depth_}, penalty,
-                      errors);
-        for (size_t i = 0; i < size_; ++i) {
-            if (blocks.pivots()[i] == 0) errors.relative[i] = HUGE_VAL;
-        }
-        for (size_t i = width_; i < size_; ++i) {
-            if (presence_[i] == 0) continue;
-            const size_t g = i % width_;
-            errors.relative[g] += errors.relative[i];
-            errors.of_solution[g] = std::sqrt(errors.of_solution[g] * errors.of_solution[g] +
-                                              errors.of_solution[i] * errors.of_solution[i]);
-            errors.of_target[g] += errors.of_target[i];
+        hat_.estimate({{rows_.data(), size_}, blocks.diagonal(), blocks.inverses(), depth_},
+                      penalty, errors);
+        for (size_t p = 1; p < depth_; ++p) {
+            for (size_t g = 0, i = p * width_; g < width_; ++g, ++i) {
+                if (presence_[i] == 0) continue;
+                errors.relative[g] += errors.relative[i];
+                errors.of_solution[g] = std::sqrt(errors.of_solution[g] * errors.of_solution[g] +
+                                                  errors.of_solution[i] * errors.of_solution[i]);
+                errors.of_target[g] += errors.of_target[i];
+            }
         }
         return errors;
     }

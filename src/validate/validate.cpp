@@ -1,63 +1,12 @@
 // Chooses among the methods by their costs, and gives each what the ones before it have left.
 #include <deque>
 
+#include "validate/costs.hpp"
 #include "validate/methods.hpp"
 #include "validate/stack.hpp"
 
 namespace ridgeloss::detail {
 namespace {
-
-/// Of the pairs that are open, in processor cycles.
-struct MethodCosts {
-    MethodCosts(const Validation& validation, Side side) {
-        constexpr double per_flop = 1.0 / 16;
-        const Problem& problem = validation.problem;
-        const Indices open = validation.open_groups();
-        const size_t count = validation.open_alphas().size();
-        const Costs fit(problem, count, count * validation.targets);
-        const auto real = [](size_t size) { return static_cast<double>(size); };
-        const double alphas = real(count), models = alphas * real(validation.targets),
-                     groups = real(open.size());
-        const double n = real(problem.n), m = real(problem.m), order = side == Side::dual ? n : m;
-        const double numbers = real(numbers_in(problem.data.x));
-        const double gram =
-            problem.rows.is_sparse() ? std::min(fit.dense_gram, fit.sparse_gram) : fit.dense_gram;
-        const auto reduction = [&](double size) {
-            return std::min(0.4 * alphas, 4.0) * size * size * size * per_flop + 50 * size * size +
-                   2e4;
-        };
-
-        double rows = 0, blocks = 0;
-        bool fits_in_memory = true;
-        for (const size_t group : open) {
-            const size_t size = validation.groups.size_of(group);
-            const double g = real(size);
-            rows += g;
-            blocks += g * (g + 8) * (order + g / 3 + 2 * real(validation.targets));
-            fits_in_memory &= is_within_limit(size, size);
-        }
-        const double rotation = side == Side::dual ? 0 : 2 * order * numbers * rows / n;
-        hat_matrix = gram + 1.6 * reduction(order) +
-                     (rotation + alphas * blocks + 2 * rows * order * models) * per_flop;
-        training_grams = gram + groups * reduction(m) +
-                         std::min(2 * rows, 1.5 * groups * m) * m * models * per_flop;
-        if (!is_within_limit(problem.m, problem.rows.columns()) || side == Side::dual)
-            training_grams = HUGE_VAL;
-        const size_t size = side == Side::dual ? problem.n : problem.m;
-        if (!is_within_limit(size, size) || !fits_in_memory) hat_matrix = HUGE_VAL;
-
-        constexpr double iterations = 100, passes = 8;
-        const double by_factor =
-            gram + reduction(std::min(n, m)) +
-            passes * (numbers + 8 * n) *
-                (4 + std::min(models, validation.targets == 1 ? 16 : models) / 4);
-        const bool iterates = problem.rows.is_sparse() || !is_within_limit(size, size);
-        refitting =
-            groups * (iterates ? std::min(by_factor, iterations * fit.iteration) : by_factor);
-    }
-
-    double hat_matrix, training_grams, refitting;
-};
 
 /// Data of rank n - 1 has every leverage near 1, which only the dual can tell from it.
 Side side_of(const Validation& validation) {
@@ -67,7 +16,7 @@ Side side_of(const Validation& validation) {
 
 void by_hat_matrix_if_cheaper(Validation& validation, Side side) {
     const MethodCosts costs(validation, side);
-    if (costs.hat_matrix < costs.refitting) by_hat_matrix(validation, side);
+    if (costs.hat_matrix < costs.refitting) by_hat_matrix(validation, side, costs.most_rows);
 }
 
 /// The groups that are open, beside a factor of all other rows. Large ones are factors too.
@@ -133,16 +82,25 @@ double cost_of(const Validation& validation) {
 
 void validate(Validation& validation) {
     const Side side = side_of(validation);
-    const MethodCosts costs(validation, side);
+    const MethodCosts costs(validation, side, /*mixes=*/true);
     const bool grams_go_first = costs.training_grams < std::min(costs.hat_matrix, costs.refitting);
-    if (grams_go_first) by_training_grams(validation);
-    by_hat_matrix_if_cheaper(validation, side);
-    if (const MethodCosts left(validation, side);
-        !grams_go_first && left.training_grams < left.refitting / 2)
+    if (grams_go_first) {
         by_training_grams(validation);
+        by_hat_matrix_if_cheaper(validation, side);
+    } else if (costs.hat_matrix < costs.refitting) {
+        by_hat_matrix(validation, side, costs.most_rows);
+    }
+    if (side == Side::primal) {
+        if (const MethodCosts left(validation, side, /*mixes=*/true);
+            2 * left.hat_matrix < left.refitting)
+            by_lone_groups(validation, left.most_rows);
+        if (const MethodCosts left(validation, side);
+            !grams_go_first && left.training_grams < left.refitting)
+            by_training_grams(validation);
+    }
 
-    // What the primal leaves is mostly rows that alone determine a parameter. With the others
-    // compressed, there are about as many rows as columns, and the dual can take them.
+    // What the primal has still left is nearly square, or has large groups that are
+    // ill-conditioned.
     constexpr double affordable = 1e8;  // for refits on the rows themselves, which lose no digit
     constexpr size_t few = 10;
     const Indices open = validation.open_groups();

@@ -42,7 +42,18 @@ Validation::Validation(const Data& data, Request of, Worker& worker)
                              std::accumulate(open_counts_.begin(), open_counts_.end(), size_t{1}));
 }
 
-Indices Validation::open_groups(const Indices& of_alphas) const {
+Indices Validation::open_groups() const { return open_for(open_alphas()); }
+
+Indices Validation::open_groups(const Indices& of_alphas, size_t most_rows) const {
+    Indices found = open_for(of_alphas);
+    const auto is_unfit = [&](size_t group) {
+        return groups.weightless(group).size > 0 || groups.size_of(group) > most_rows;
+    };
+    found.erase(std::remove_if(found.begin(), found.end(), is_unfit), found.end());
+    return found;
+}
+
+Indices Validation::open_for(const Indices& of_alphas) const {
     Indices found;
     for (size_t group = 0; group < groups.count() && !of_alphas.empty(); ++group) {
         if (std::any_of(of_alphas.begin(), of_alphas.end(),

@@ -64,9 +64,10 @@ public:
         return open_[alpha * groups.count() + group];
     }
     [[nodiscard]] size_t open_count(size_t alpha) const { return open_counts_[alpha]; }
-    /// For any of these alphas, or for any at all.
-    [[nodiscard]] Indices open_groups(const Indices& of_alphas) const;
-    [[nodiscard]] Indices open_groups() const { return open_groups(open_alphas()); }
+    /// For any alpha.
+    [[nodiscard]] Indices open_groups() const;
+    /// Those for a hat matrix at these alphas: of no more than so many rows, which all have weight.
+    [[nodiscard]] Indices open_groups(const Indices& of_alphas, size_t most_rows) const;
     [[nodiscard]] Indices open_alphas() const;
     [[nodiscard]] Indices open_alphas(size_t group) const;
     void close(size_t alpha, size_t group);
@@ -86,6 +87,8 @@ public:
     [[nodiscard]] Numbers roots_at(Listed rows) const;
 
 private:
+    [[nodiscard]] Indices open_for(const Indices& of_alphas) const;
+
     std::vector<bool> open_;
     Indices open_counts_;
     std::atomic<double> share_closed_{0};

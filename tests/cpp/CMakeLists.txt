@@ -1,6 +1,6 @@
 set(CMAKE_UNITY_BUILD OFF) # the files have constants of the same names
-set(sources test_cancellation.cpp test_errors.cpp test_execution.cpp test_minimizer.cpp test_offsets.cpp
-            test_results.cpp test_stream.cpp test_traps.cpp main.cpp)
+set(sources test_cancellation.cpp test_cross_validation.cpp test_errors.cpp test_execution.cpp
+            test_minimizer.cpp test_offsets.cpp test_results.cpp test_stream.cpp test_traps.cpp main.cpp)
 add_library(ridgeloss_test_objects OBJECT ${sources})
 target_link_libraries(ridgeloss_test_objects PUBLIC ridgeloss::ridgeloss Threads::Threads)
 if(NOT BUILD_SHARED_LIBS) # which hides the internal functions
@@ -26,6 +26,7 @@ function(test_example name output)
   set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "^${output}\n$")
 endfunction()
 
+test_example(choose_alpha "alpha 0, error 4.0023\n2 2.8 2.6 3")
 test_example(stream "2.00 -1.00 [+] 1.00\n5.00 -1.00 [+] 1.00")
 if(RIDGELOSS_TEST_EIGEN)
   find_package(Eigen3 REQUIRED NO_MODULE)

@@ -84,7 +84,7 @@ TEST(forgetting_scales_the_weights) {
     CHECK(solves_as(stream, some_rows(p, 0, p.n), {Numbers{0, 2}, true}, 2));
     stream.forget(0);
     Numbers theta(3);
-    CHECK(throws<rl::NoWeight>("sums to zero", [&] { stream.solve({1}, theta); }));
+    CHECK(throws<rl::NoWeight>("has forgotten them all", [&] { stream.solve({1}, theta); }));
 }
 
 TEST(endless_forgetting_stays_normal_and_right) {

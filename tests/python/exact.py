@@ -130,11 +130,6 @@ class Problem:
         return max(doubts, default=0)
 
     @property
-    def offset(self):
-        """The most by which centring shrinks a column that is not constant."""
-        return (self.sizes / np.where(self.norms > 0, self.norms, np.inf)).max()
-
-    @property
     def largest_noise(self):
         """Relative to its column, among those that are not constant."""
         return (self.floors / self.scales(0))[self.norms > self.floors].max(initial=0)
@@ -166,10 +161,16 @@ class Problem:
         basis = np.linalg.qr(self.span * (self.floors / scales)[:, None])[0]
         return np.linalg.cond(self.stacked(alpha) / scales @ basis)
 
-    def leverages(self, alpha):
-        U, singular, _ = np.linalg.svd(self.stacked(alpha) / self.scales(alpha), False)
-        of_columns = (U[: len(self.A), singular > 4 * EPS] ** 2).sum(axis=1)
-        return of_columns + self.fit_intercept * self.s / self.s.sum()
+    def has_doubtful_ties(self, alpha):
+        """The noise of an offset can pass for the weakest direction."""
+        return self.rank < self.m and self.largest_noise * self.condition(alpha) > 1
+
+    def is_promised(self, alpha):
+        return (
+            self.is_determined(alpha)
+            and self.condition(alpha) < 1e10
+            and not self.has_doubtful_ties(alpha)
+        )
 
     def distance(self, w, expected, alpha, target):
         """In columns of unit norm, relative to the larger of the weights and the centred y."""

@@ -12,8 +12,9 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import KFold, cross_val_predict
 
+from held_out import by_refitting, predict_by_refitting
 from reference import eliminate, fractions
-from ridgeloss import RidgeObjective, ridge_loss
+from ridgeloss import RidgeObjective
 
 SPELLINGS = {
     "array": np.asarray,
@@ -26,24 +27,6 @@ SPELLINGS = {
     ),
     "Dask": lambda X: da.from_array(X, (7, -1)),
 }
-
-
-def by_refitting(X, y, alphas, labels, sample_weight=None, **options):
-    y = y.reshape(len(y), -1)
-    s = np.ones(len(y)) if sample_weight is None else sample_weight
-    errors, m = np.zeros((len(alphas), y.shape[1])), X.shape[1]
-    for label in np.unique(labels[s > 0]):
-        out = labels == label
-        for a, alpha in enumerate(alphas):
-            own = alpha * s.sum() / s[~out].sum()
-            fit = RidgeObjective(X[~out], y[~out], own, sample_weight=s[~out], **options)
-            theta = fit.minimizer().reshape(fit.n_parameters, -1)
-            b = theta[m] if fit.fit_intercept else 0
-            scores = ridge_loss(
-                X[out], theta[:m], y[out], 0, intercept=b, sample_weight=s[out], decimals=None
-            )
-            errors[a] += scores * s[out].sum() / s.sum()
-    return errors if y.shape[1] > 1 else errors[:, 0]
 
 
 def every_kind_of_folds(n):
@@ -59,6 +42,57 @@ def test_known_values():
     objective = RidgeObjective([[1], [2], [3], [4]], [1, 3, 2, 6], 9, fit_intercept=True)
     assert_allclose(objective.cross_validate([0, 0.5]), [4.002267574, 4.627777778], rtol=1e-9)
     assert_allclose(objective.cross_validate([0, 0.5], folds=2), [21, 2.6], rtol=1e-12)
+
+
+def test_known_predictions():
+    objective = RidgeObjective([[1], [2], [3], [4]], [1, 3, 2, 6], 0.5, fit_intercept=True)
+    assert_allclose(objective.cross_val_predict(), [13 / 6, 2.3, 4.1, 2.5], rtol=1e-12)
+    assert_allclose(objective.cross_val_predict(2), [2, 2.8, 2.6, 3], rtol=1e-12)
+
+
+def test_a_row_that_alone_determines_a_parameter():
+    X = [[1, 0], [2, 0], [3, 0], [4, 0], [5, 250_000]]
+    errors = RidgeObjective(X, [1, 3, 2, 6, 4], 0, fit_intercept=True).cross_validate([0, 0.2])
+    assert_allclose(errors, [4.45181406, 4.18078143], rtol=1e-8)
+
+
+def test_residuals_far_below_y():
+    x = np.linspace(0, 1, 200)
+    X, y = (
+        x[:, None] ** np.arange(1, 15),
+        np.sin(3 * x) + 1e-8 * np.random.default_rng(0).normal(size=200),
+    )
+    one, two = (RidgeObjective(X, t, 0, fit_intercept=True) for t in (y, np.column_stack([y, y])))
+    assert_allclose(one.cross_validate([0]), 1.035e-16, rtol=1e-3)
+    folds = np.arange(200) % 5
+    assert_allclose(two.cross_validate([0], folds)[0], one.cross_validate([0], folds)[0], rtol=1e-6)
+
+
+@pytest.mark.parametrize("others", [0, 300], ids=["tall", "wide"])
+@pytest.mark.parametrize("folds", [None, 5])
+def test_a_lag_between_timestamps_in_any_order(others, folds):
+    rng, n = np.random.default_rng(0), 200
+    t, lag = 1.7e15 + np.sort(rng.integers(0, 3 * 10**13, n)), rng.integers(0, 300, n)
+    X = np.column_stack([t, t + lag, 1e-3 * rng.normal(size=(n, others))])
+    y, labels = lag / 30 + 0.1 * rng.normal(size=n), np.arange(n) % (folds or n)
+    expected = by_refitting(X - X[0], y, [1e-3], labels, fit_intercept=True)
+    assert 0.008 < expected[0] < 0.013
+    for order in (np.arange(n), rng.permutation(n)):
+        objective = RidgeObjective(X[order], y[order], 0, fit_intercept=True)
+        assert_allclose(objective.cross_validate([1e-3], labels[order]), expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("spell", [np.asarray, sp.csc_array, SPELLINGS["Dask"]])
+@pytest.mark.parametrize("folds", [None, 3])
+def test_integers_beyond_a_double(spell, folds):
+    rng = np.random.default_rng(0)
+    small = rng.integers(0, 10**6, (140, 1))
+    y = small[:, 0] + rng.normal(size=140)
+    near, far = (
+        RidgeObjective(X, y, 0, fit_intercept=True) for X in (small, spell(small + 17 * 10**17))
+    )
+    assert_allclose(far.cross_validate([0], folds), near.cross_validate([0], folds), rtol=1e-6)
+    assert_allclose(far.cross_val_predict(folds), near.cross_val_predict(folds), rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
@@ -81,6 +115,8 @@ def test_agrees_with_refitting(spell, n, m, options, targets):
         assert_allclose(
             objective.cross_validate(alphas, folds), expected, rtol=1e-9, err_msg=str(folds)
         )
+        expected = predict_by_refitting(X, y, alphas, labels, **settings)
+        assert_allclose(objective.with_alpha(alphas).cross_val_predict(folds), expected, atol=1e-8)
 
 
 @pytest.mark.parametrize(("n", "m"), [(60, 5), (20, 40)])
@@ -228,9 +264,8 @@ def test_a_dask_frame():
     [
         (([1], 1), ValueError, "folds must be from 2 to X's 6 rows, not 1"),
         (([1], 7), ValueError, "folds must be from 2 to X's 6 rows, not 7"),
-        (([1], 2.0), TypeError, "folds must be None, an integer or a label for each row"),
-        (([1], KFold(2)), TypeError, "folds must be None, .* not KFold"),
-        (([1], list(KFold(3).split(X_SMALL))), ValueError, "folds must hold one label for each"),
+        (([1], 2.0), TypeError, "folds must be None, an integer, a label for each row or"),
+        (([1], [[0, 1], [2]]), ValueError, "folds must hold one label for each"),
         (([1], [0, 1]), ValueError, r"folds has shape \(2,\), but X has shape \(6, 2\)"),
         (([1], [0, 1, None, 0, 1, 0]), ValueError, r"folds\[2\] is missing"),
         (([1], ["a", "b", "a", np.nan, "a", "b"]), ValueError, r"folds\[3\] is missing"),
@@ -254,12 +289,8 @@ def test_what_cannot_be_held_out():
         half.cross_validate([1], 2)
     with pytest.raises(ValueError, match="one row has all the weight"):
         RidgeObjective(X_SMALL, Y_SMALL, 0, sample_weight=np.eye(6)[2]).cross_validate([1])
-    lone = np.column_stack([X_SMALL, np.eye(6)[4]])
-    with pytest.raises(ValueError, match="row 4 alone determines a parameter at alpha = 0,"):
-        RidgeObjective(lone, Y_SMALL, 0).cross_validate([1, 0])
-    wide = np.column_stack([np.eye(6)[4], np.random.default_rng(0).normal(size=(6, 9))])
-    with pytest.raises(ValueError, match="row 4 alone determines a parameter at alpha = 2,"):
-        RidgeObjective(wide, Y_SMALL, 0, penalty_factor=np.arange(10)).cross_validate([2])
+    with pytest.raises(ValueError, match="call cross_val_predict before compress"):
+        RidgeObjective(X_SMALL, Y_SMALL, 0).compress().cross_val_predict()
 
 
 @pytest.mark.parametrize("folds", [None, 2, GROUPS])
@@ -277,3 +308,69 @@ def test_no_features_and_no_alphas():
     for folds in (None, 3):
         assert_allclose(objective.cross_validate([1], folds), [4.5])
         assert objective.cross_validate([], folds).shape == (0,)
+
+
+def test_an_alpha_for_each_of_many_targets():
+    rng = np.random.default_rng(0)
+    X, y, alphas = (
+        rng.normal(size=(30, 5)),
+        rng.normal(size=(30, 70)),
+        rng.choice(np.logspace(-3, 1, 50), 70),
+    )
+    actual = RidgeObjective(X, y, alphas).cross_val_predict(3)
+    assert_allclose(actual, predict_by_refitting(X, y, alphas, np.arange(30) // 10), atol=1e-10)
+
+
+@pytest.mark.parametrize("m", [3, 40])
+@pytest.mark.parametrize("spell", [np.asarray, sp.csr_array, pd.DataFrame])
+def test_dask_blocks_that_are_worth_a_factor(m, spell):
+    rng, n, alphas = np.random.default_rng(0), 1500, [0, 0.1]
+    X, y = rng.normal(size=(n, m)) * (rng.random((n, m)) < 0.5), rng.normal(size=(n, 2))
+    X[:, 0], X[:, 1], X[:, 2] = 1.7e9 + np.arange(n), np.arange(n) == 7, 20.1
+    options = {
+        "fit_intercept": True,
+        "sample_weight": rng.integers(0, 3, n) * (np.arange(n) < 1200),
+    }
+    lazy = RidgeObjective(spell(X), da.from_array(y, (400, -1)), alphas, **options)
+    plain = RidgeObjective(X, y, alphas, **options)
+    for folds in (
+        None,
+        5,
+        rng.choice(["a", "b", "c"], n),
+        np.arange(n) // 3,
+        KFold(3, shuffle=True, random_state=0),
+    ):
+        assert_allclose(
+            lazy.cross_validate(alphas, folds), plain.cross_validate(alphas, folds), rtol=1e-9
+        )
+        assert_allclose(lazy.cross_val_predict(folds), plain.cross_val_predict(folds), atol=1e-8)
+
+
+@pytest.mark.parametrize("spell", [np.asarray, lambda X: da.from_array(X, (2000, -1))])
+def test_progress(spell, capsys):
+    rng = np.random.default_rng(0)
+    objective = RidgeObjective(spell(rng.normal(size=(6000, 9))), rng.normal(size=6000), 1)
+    quiet = objective.cross_validate([1], 3), objective.cross_val_predict()
+    assert capsys.readouterr().err == ""
+    assert (objective.cross_validate([1], 3, progress=True) == quiet[0]).all()
+    assert (objective.cross_val_predict(progress=True) == quiet[1]).all()
+    shown = capsys.readouterr().err
+    assert "cross_validate: 100%" in shown
+    assert "cross_val_predict: 100%" in shown
+
+
+def test_the_bar_moves_within_a_fold(monkeypatch):
+    shares = []
+
+    def update(bar, step):
+        bar.n += step
+        shares.append(bar.n)
+        if len(set(shares)) > 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("tqdm.auto.tqdm.update", update)
+    endless = RidgeObjective(np.broadcast_to(1.0, (10**6, 2000)), np.ones(10**6), 1)
+    with pytest.raises(KeyboardInterrupt):
+        endless.cross_validate([1], 2, progress=True)
+    assert shares == sorted(shares)
+    assert 0 < shares[-1] < 0.5

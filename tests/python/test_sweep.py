@@ -41,9 +41,7 @@ def check_weights(exact, w, alpha, target, tolerance, is_factored):
     rivals = factored(exact.rank, 3)
     expected = exact.weights(alpha)[:, target] if is_determined else next(rivals)
     is_grey = not is_determined and (exact.doubt > 1 / GREY or exact.hidden_doubt)
-    # The noise of an offset can pass for the weakest direction, which leaves the ties in doubt.
-    has_doubtful_ties = exact.rank < exact.m and exact.largest_noise * condition > 1
-    if condition >= 1e10 or is_grey or has_doubtful_ties:
+    if condition >= 1e10 or is_grey or exact.has_doubtful_ties(alpha):
         return expected
 
     error = distance(w)
@@ -140,7 +138,7 @@ def check_held_out(case):
     training, shares = training_sets(case), exact.s / exact.total
     for i in sample(case, len(alphas))[:2]:
         alpha = float(alphas[i])
-        if all(rest.is_determined(alpha) and rest.condition(alpha) < 1e10 for rest in training):
+        if all(rest.is_promised(alpha) for rest in training):
             residuals = exact.held_out_residuals(alpha, groups)
             expected = shares @ residuals**2
             is_promised = expected > 1e-18 * shares @ exact.Y**2

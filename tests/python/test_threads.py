@@ -176,6 +176,8 @@ def test_exit_with_daemon_threads_in_calls(run_python, attempt):
         "ridgeloss.RidgeObjective(ones(10**7, 3000), ones(10**7), 1).minimizer()",
         "ridgeloss.RidgeObjective(ones(10**6, 10**6), ones(10**6), 1).minimizer()",
         "ridgeloss.RidgeObjective(ones(10**7, 3000), ones(10**7), 1).cross_validate([1], 5)",
+        "ridgeloss.RidgeObjective(ones(10**7, 3000), ones(10**7), 1).cross_val_predict()",
+        "ridgeloss.RidgeObjective(ones(10**4, 10**6), ones(10**4), 1).cross_validate([1])",
         "ridgeloss.ridge_loss(ones(10**9, 10**3), ones(10**3, 10**3), ones(10**9), 0)",
         "ridgeloss.RidgeObjective.from_batches([(ones(10**11, 50), ones(10**11))], 0)",
         "ridgeloss.RidgeObjective.from_batches([(ones(10**11, 2000), ones(10**11))], 0)",

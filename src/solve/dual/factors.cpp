@@ -44,7 +44,7 @@ public:
     }
 
 private:
-    [[nodiscard]] Numbers clearances(double penalty) const override {
+    [[nodiscard]] Numbers clearances(double penalty, double /*covered*/) const override {
         return is_independent_ ? Numbers() : Numbers(space_->problem.n, space_->clearance(penalty));
     }
 

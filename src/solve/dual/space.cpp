@@ -236,6 +236,13 @@ Numbers DualSpace::step_against(const double* defects) const {
     return step;
 }
 
+double DualSpace::rotation_error() const {
+    // They are spread over the rows, as evenly as the weights are.
+    const double heaviest =
+        kernels().largest(row_factors.roots, problem.n) / std::sqrt(moments.weight);
+    return 2 * roundoff * condition_ * std::min(2 * heaviest, 1.0);
+}
+
 double DualSpace::clearance(double penalty) const {
     double largest = 0;
     for (size_t j = 0; j < problem.m; ++j) {

@@ -71,6 +71,8 @@ public:
 
     /// Of the columns held apart.
     [[nodiscard]] double condition() const { return condition_; }
+    /// What the errors of Q, u times that condition, typically leave in a row's fitted value.
+    [[nodiscard]] double rotation_error() const;
     /// What a plain back-projection of multipliers of unit norm leaves in w, for columns of unit
     /// norm.
     [[nodiscard]] double plain_error() const {

@@ -51,11 +51,11 @@ public:
     }
 
 private:
-    [[nodiscard]] Numbers clearances(double penalty) const override {
+    [[nodiscard]] Numbers clearances(double penalty, double covered) const override {
         Numbers all(parts_.basis ? 0 : problem_.m);
         for (size_t j = 0; j < all.size(); ++j)
-            all[j] = moments().noise(j).clearance(std::sqrt(penalty) *
-                                                  std::sqrt(problem_.penalty_factors()[j]));
+            all[j] = moments().noise(j).clearance(
+                std::sqrt(penalty) * std::sqrt(problem_.penalty_factors()[j]), covered);
         return all;
     }
 
