@@ -27,9 +27,14 @@ Accuracy DirectInverse::of_unknowns(double penalty) const {
 }
 
 double DirectInverse::typical_error(double penalty, double exposure) const {
-    const double of_rotation = route_.space() ? route_.space()->rotation_error() : 0;
     return route_.pencil().typical_error(std::min(of_unknowns(penalty).amplification, exposure)) +
-           reduction.error(penalty) / 8 + of_rotation;
+           rotation_error(penalty);
+}
+
+double DirectInverse::rotation_error(double penalty) const {
+    const double of_factor = std::isfinite(amplification_) ? roundoff * amplification_ : 0;
+    return reduction.error(penalty) / 8 + of_factor +
+           (route_.space() ? route_.space()->rotation_error() : 0);
 }
 
 Route::InvertedAs<DirectInverse> DirectRoute::reduce_plainly(const double* penalties, size_t count,

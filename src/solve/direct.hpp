@@ -30,6 +30,9 @@ public:
     /// than this amplification.
     [[nodiscard]] double typical_error(double penalty, double exposure) const;
 
+    /// The part of that which is not an error of G.
+    [[nodiscard]] double rotation_error(double penalty) const;
+
     const Reduction reduction;
 
 private:

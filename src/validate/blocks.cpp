@@ -38,7 +38,9 @@ void DiagonalBlocks::factor(const Tridiagonal& t, double further, Worker& worker
     kernels().whiten(z_, width_ * depth_, {scales_.data(), carries_.data()}, whitened_,
                      diagonal_.data());
     worker.progress(width_ * depth_ * (z_.count + 16));
-    depth_ <= most_abreast_depth ? factor_abreast() : factor_alone(worker);
+    if (depth_ > most_abreast_depth) return factor_alone(worker);
+    factor_abreast();
+    if (depth_ > 1) complete_inverses();
 }
 
 void DiagonalBlocks::factor_abreast() {
@@ -65,9 +67,25 @@ void DiagonalBlocks::factor_abreast() {
         for (size_t g = 0; g < width_; ++g) {
             const bool is_positive = pivots[g] > least_normal;
             inverses[g] = is_positive / (is_positive ? pivots[g] : 1);
-            // A small eigenvalue that is spread over the group shows only in the last pivot, and as
-            // depth times itself.
-            pivots[g] = is_positive ? static_cast<double>(p + 1) * inverses[g] : HUGE_VAL;
+            pivots[g] = is_positive ? inverses[g] : HUGE_VAL;
+        }
+    }
+}
+
+/// Adds the rest of each column of L^-1, squared and over D. Pivots alone can hide a small
+/// eigenvalue.
+void DiagonalBlocks::complete_inverses() {
+    OwnedPanel x(depth_, padded(width_));
+    for (size_t p = 0; p + 1 < depth_; ++p) {
+        clear(x.panel());
+        std::fill_n(x.column(p), width_, 1.0);
+        for (size_t q = p + 1; q < depth_; ++q) {
+            double* values = x.column(q);
+            for (size_t r = p; r < q; ++r)
+                subtract_products(values, entry(q, r), x.column(r), width_);
+            const double* of_pivots = entry(q, q);
+            for (size_t g = 0; g < width_; ++g)
+                inverses_[p * width_ + g] += values[g] * values[g] * of_pivots[g];
         }
     }
 }

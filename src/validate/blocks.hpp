@@ -33,6 +33,7 @@ public:
 
 private:
     void factor_abreast();
+    void complete_inverses();
     void factor_alone(Worker& worker);
     /// Of L D L' with a unit L: its entry below the diagonal, and 1 / D on it, in all groups.
     [[nodiscard]] double* entry(size_t p, size_t q) {

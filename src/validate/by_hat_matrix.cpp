@@ -1,5 +1,6 @@
 // Takes the routes of a fit, until one has been accurate enough for each alpha.
 #include "solve/dual/space.hpp"
+#include "validate/costs.hpp"
 #include "validate/methods.hpp"
 #include "validate/tile.hpp"
 
@@ -41,13 +42,14 @@ public:
 
 private:
     void take_run(const Problem& problem, const DirectRoute& route, const Run& run) {
-        // Beyond the promised condition, a refit would be no more accurate.
+        // Beyond the promised condition, fewer digits will do where refits would take long.
         constexpr double most_condition = 1e10;
         const double error = run.error(run.penalties[0]);
         const double of_qr =
             route.pencil().gram() ? 0 : run.inverse.of_unknowns(run.penalties[0]).amplification;
         const bool is_beyond =
-            std::max(of_qr, route.space() ? route.space()->condition() : 0) > most_condition;
+            std::max(of_qr, route.space() ? route.space()->condition() : 0) > most_condition &&
+            MethodCosts(validation_, Side::primal).refitting > affordable_refits;
         const double of_rotation = route.space() ? route.space()->rotation_error() : 0;
         if (route.pencil().gram() && error - of_rotation > held_out_tolerance) return;
         const double tolerance =

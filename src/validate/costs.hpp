@@ -5,6 +5,9 @@
 
 namespace ridgeloss::detail {
 
+/// Up to this cost, refits on the rows themselves go before any way that could lose a digit.
+constexpr double affordable_refits = 1e8;
+
 /// Of each method for the pairs that are open, roughly and in processor cycles. It is infinite
 /// where the method has no room.
 struct MethodCosts {

@@ -91,7 +91,7 @@ private:
         for (size_t c = 0; c < columns.count; ++c) {
             std::copy_n(column(columns, c), problem_.n, terms.data());
             kernels().multiply(terms.data(), problem_.n, roundings_.data());
-            solution_errors[c] = norm(terms.data(), problem_.n) / run.error(run.penalties[0]);
+            c_energies_[c] = norm(terms.data(), problem_.n) / run.error(run.penalties[0]);
         }
     }
 
@@ -100,6 +100,11 @@ private:
         for (const size_t c : all)
             kernels().scale(base.column(c), problem_.n, 1 / equations.unit());
         note_rounding(as_const(base.panel()));
+        const double root_of_inverse =
+            amplification_ /
+            std::sqrt(space_.trace / static_cast<double>(problem_.n) + run.penalties[0]);
+        for (const size_t c : all)
+            base_energies_[c] = norm(base.column(c), problem_.n) / root_of_inverse;
         if (further == 0) return;
 
         // N't is also N' of the residual, which is far smaller.

@@ -11,10 +11,12 @@ HatMatrix::HatMatrix(const Validation& validation, const Problem& problem, const
     : run(of),
       sign(its_sign),
       order(of.inverse.reduction.order()),
-      solution_errors(validation.targets),
+
       validation_(validation),
       problem_(problem),
-      route_(route) {
+      route_(route),
+      c_energies_(validation.targets),
+      base_energies_(validation.targets) {
     const Numbers& norms = route.moments().norms;
     target_sizes.assign(norms.data() + problem.m, norms.data() + norms.size());
 }
@@ -63,7 +65,8 @@ Solutions HatMatrix::solve(Range some) const {
             const size_t model = found.columns_of(a).begin + c;
             double* x = found.x.column(model);
             kernels().scale(x, order, sign * factor);
-            found.energies[model] = factor * (found.energies[model] + solution_errors[c]);
+            found.energies[model] =
+                factor * (found.energies[model] + c_energies_[c]) + base_energies_[c];
             for (size_t j = 0; j < further && further_c_.panel().count > 0; ++j)
                 x[order + j] = further_c_.column(c)[j] * scale * scale;
         }

@@ -58,8 +58,6 @@ public:
     size_t further = 0;  ///< coordinates
     OwnedPanel base;     ///< for each target; none if it is zero
     Numbers target_sizes;
-    Numbers solution_errors;  ///< what the rounding of c adds to each target's energy, per typical
-                              ///< error
 
 protected:
     HatMatrix(const Validation& validation, const Problem& problem, const DirectRoute& route,
@@ -75,6 +73,8 @@ protected:
     const DirectRoute& route_;
     OwnedPanel c_;
     OwnedPanel further_c_;  // none if it is zero
+    // What the roundings of c and of the base amount to, as energies, for each target.
+    Numbers c_energies_, base_energies_;
     bool is_polished_ = false;
 };
 

@@ -128,8 +128,14 @@ std::optional<LoneGroup::Residuals> LoneGroup::solve(const Solutions& solutions,
     OwnedPanel directions = gather(nulls_.panel(), size, first_indices(count));
     for (size_t d = 0; d < count; ++d)
         add_multiple(penalty, eliminated.column(d), size, directions.column(d));
-    const Triangle schur =
-        as_triangle(inner_products(as_const(directions.panel()), size, g.panel()), worker_);
+    const OwnedPanel products = inner_products(as_const(directions.panel()), size, g.panel());
+    Triangle schur = as_triangle(products, worker_);
+    for (size_t j = 0; j < count;
+         ++j) {  // of two equal entries, the one from the smaller G has the smaller error
+        for (size_t i = j + 1; i < count; ++i) {
+            if (schur.at(i, i) < schur.at(j, j)) schur.at(i, j) = products.column(i)[j];
+        }
+    }
     const std::optional<Factor> of_nulls =
         Factor::of_gram(schur, Numbers(count, 1), Numbers(count), worker_);
     if (!of_nulls) return std::nullopt;

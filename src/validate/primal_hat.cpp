@@ -46,7 +46,7 @@ public:
     void estimate(const Leverages& leverages, double penalty, Errors errors) const override {
         // An error of G is also one of the penalty, which changes all of I - H by no more than its
         // own share.
-        const double of_reduction = run.inverse.reduction.error(penalty) / 8,
+        const double of_reduction = run.inverse.rotation_error(penalty),
                      of_gram = run.error(penalty) - of_reduction;
         const double of_penalty =
             range_ && penalty > 0

@@ -27,7 +27,7 @@ void for_runs(const Problem& problem, const DirectRoute& route, const Indices& a
 void measure_exposure(Run& run, const DirectRoute& route, Worker& worker,
                       const std::function<Numbers(ConstPanel w)>& squares) {
     // Below the one it is harmless, and above the other, errors of second order would show.
-    constexpr double least_error = 1e-11, most_error = 1e-4;
+    constexpr double least_error = 1e-12, most_error = 1e-4;
     constexpr size_t count = 4;
     const Pencil::Gram* gram = route.pencil().gram();
     const double penalty = run.penalties[0], error = run.error(penalty);
@@ -47,7 +47,8 @@ void measure_exposure(Run& run, const DirectRoute& route, Worker& worker,
     run.inverse.reduction.solve(w.panel(), penalties.data(), energies.data(), worker);
 
     const Numbers others = squares ? squares(as_const(w.panel())) : Numbers();
-    double sum = std::accumulate(others.begin(), others.end(), 0.0);
+    const double tested = std::sqrt(std::accumulate(others.begin(), others.end(), 0.0) / count);
+    double sum = 0;
     for (size_t c = 0; c < count; ++c) {
         Numbers product(padded(order + max_lanes));
         kernels().multiply(w.column(c), order, gram->scales.data());
@@ -55,7 +56,9 @@ void measure_exposure(Run& run, const DirectRoute& route, Worker& worker,
                                     product.data());
         sum += std::abs(dot(w.column(c), product.data(), order));
     }
-    if (std::isfinite(sum)) run.exposure = std::max(std::sqrt(sum / count), 1.0);
+    if (!std::isfinite(sum + tested)) return;
+    run.exposure = std::max(std::sqrt(sum / count), 1.0);
+    run.reach = std::max(tested / run.exposure, 1.0);
 }
 
 size_t alphas_at_once(size_t order, size_t targets) {

@@ -14,10 +14,11 @@ struct Run {
     Indices alphas;
     Numbers penalties;
     double exposure = HUGE_VAL;  ///< the amplification that the rows can meet, if it is known
+    double reach = 1;  ///< how many times that the tested rows meet, where they extrapolate
 
     /// Typical, and relative in the energy norm.
     [[nodiscard]] double error(double penalty) const {
-        return inverse.typical_error(penalty, exposure);
+        return reach * inverse.typical_error(penalty, exposure);
     }
 };
 

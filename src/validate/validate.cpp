@@ -101,11 +101,10 @@ void validate(Validation& validation) {
 
     // What the primal has still left is nearly square, or has large groups that are
     // ill-conditioned.
-    constexpr double affordable = 1e8;  // for refits on the rows themselves, which lose no digit
     constexpr size_t few = 10;
     const Indices open = validation.open_groups();
     if (side == Side::primal && open.size() > few &&
-        MethodCosts(validation, side).refitting > affordable) {
+        MethodCosts(validation, side).refitting > affordable_refits) {
         const size_t factor_rows = validation.problem.m + 2,
                      most_kept = validation.request.predictions ? SIZE_MAX : factor_rows;
         size_t rows = factor_rows;

@@ -13,8 +13,9 @@ from exact import EPS, GREY, Problem
 from families import FAMILIES, Case, make_case
 from ridgeloss import RidgeObjective
 
-# The last two have ties between columns, or rows, of unlike size.
-SLICE = [*range(4 * len(FAMILIES)), 434, 1660]
+UNEVEN_TIES = [434, 1660]  # between columns, or rows, of unlike size
+NEAR_THE_ESTIMATES = [444, 595, 929, 979, 1135, 2501, 2822, 3020]  # of held-out errors
+SLICE = [*range(4 * len(FAMILIES)), *UNEVEN_TIES, *NEAR_THE_ESTIMATES]
 
 
 @lru_cache(maxsize=1)
