@@ -7,6 +7,8 @@ project(ridgeloss VERSION ${version} DESCRIPTION "The ridge regression loss, fas
 
 option(RIDGELOSS_BUILD_TESTS "Build the C++ tests and examples" OFF)
 option(RIDGELOSS_TEST_EIGEN "Also build the tests and the example that need Eigen" OFF)
+option(RIDGELOSS_TEST_OTHER_LIBRARIES "Also build the example that needs Armadillo and OpenCV" OFF)
+option(RIDGELOSS_TEST_MDSPAN "Also build the example that needs std::mdspan" OFF)
 option(RIDGELOSS_BUILD_BENCHMARKS "Build the C++ benchmark, which needs Eigen" OFF)
 option(RIDGELOSS_INSTALL "Install the C++ library and its CMake package" ${PROJECT_IS_TOP_LEVEL})
 
@@ -29,6 +31,7 @@ add_library(
   src/api/evaluate.cpp
   src/api/minimize.cpp
   src/api/minimizer.cpp
+  src/api/predict.cpp
   src/api/saving.cpp
   src/api/stream.cpp
   src/checks/sizes.cpp

@@ -5,14 +5,14 @@ import numpy as np
 from sklearn.datasets import load_diabetes
 from sklearn.preprocessing import PolynomialFeatures
 
-from ridgeloss import RidgeObjective
+from ridgeloss import RidgeObjective, column_variances
 
 X, y = load_diabetes(return_X_y=True)
 X = PolynomialFeatures(include_bias=False).fit_transform(X)
 alphas = np.logspace(-4, 1, 26)
 
 # These penalty factors standardise the features.
-objective = RidgeObjective(X, y, 0, fit_intercept=True, penalty_factor=X.var(axis=0))
+objective = RidgeObjective(X, y, 0, fit_intercept=True, penalty_factor=column_variances(X))
 errors = objective.cross_validate(alphas)
 best = alphas[errors.argmin()]
 print(f"best alpha {best:.2f}, mean squared error {errors.min():.0f}")

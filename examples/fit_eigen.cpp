@@ -10,4 +10,9 @@ int main() {
     const ridgeloss::Data data{table.leftCols(2), table.col(2)};
     const ridgeloss::Fit fit = ridgeloss::minimizer(data, {/*alpha=*/1e-6, /*fit_intercept=*/true});
     std::printf("%.3f %.3f + %.3f\n", fit.weights[0], fit.weights[1], fit.intercept);
+
+    Eigen::VectorXd predictions(5);
+    ridgeloss::predict(data.x, fit, predictions);
+    const double loss = ridgeloss::ridge_loss(data.x, fit, table.col(2), 1e-6);
+    std::printf("%.3f %.3f %.0e\n", predictions[0], fit.predict(table.row(0).head(2)), loss);
 }

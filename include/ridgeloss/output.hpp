@@ -35,6 +35,7 @@ struct Output {
                                       std::is_trivially_destructible_v<C>> = 0>
     Output(C&& values) {  // NOLINT(bugprone-forwarding-reference-overload): Output is neither
         if constexpr (containers::is_strided<C>) {
+            containers::checked(values);
             *this = {values.data(), static_cast<std::size_t>(values.rows()),
                      static_cast<std::size_t>(values.cols()), values.rowStride(),
                      values.colStride()};

@@ -74,14 +74,14 @@ struct Compression {
 struct Data {
     Kept<Matrix> x{};
     /// n x 1, or n x k for a target per column of w. Absent, it is zero, which makes the gradient
-    /// at (w, b) the Hessian times (w, b).
+    /// at (w, b) the Hessian times (w, b). A row vector is one target, unless X has one row.
     Kept<std::optional<Dense>> y{};
     Kept<std::optional<Vector>> sample_weight{};
     std::optional<Compression> compression{};
 };
 
 struct Model {
-    Kept<Dense> w{};  ///< m x k
+    Kept<Dense> w{};  ///< m x k, or (m + 1) x k with a last row in place of `intercept`
     PerColumn alpha{};
     PerColumn intercept{};
     Kept<std::optional<Vector>> penalty_factor{};
@@ -112,11 +112,20 @@ RIDGELOSS_API void minimize(const Data& data, const Objective& objective, const 
 struct Fit {
     std::vector<double> weights{};
     double intercept = 0;  ///< zero unless it was fitted
+
+    [[nodiscard]] RIDGELOSS_API double predict(const Vector& row) const;
+    [[nodiscard]] double predict(std::initializer_list<double> row) const {
+        return predict(Vector(row));
+    }
 };
 
 /// minimize(), for one target and one alpha.
 [[nodiscard]] RIDGELOSS_API Fit minimizer(const Data& data, const Objective& objective,
                                           const Execution& execution = {});
+
+/// Writes X w + b, one number for each row.
+RIDGELOSS_API void predict(const Matrix& x, const Fit& fit, const Output& predictions,
+                           const Execution& execution = {});
 
 // ---- Cross-validation ----
 
@@ -190,8 +199,23 @@ struct Compressed {
         add_row(x, Vector(&y, 1), weight);
     }
 
+    void add_row(std::initializer_list<double> x, double y, double weight = 1) {
+        add_row(Vector(x), y, weight);
+    }
+    void add_row(std::initializer_list<double> x, const Vector& y, double weight = 1) {
+        add_row(Vector(x), y, weight);
+    }
+    void add_row(std::initializer_list<double> x, std::initializer_list<double> y,
+                 double weight = 1) {
+        add_row(Vector(x), Vector(y), weight);
+    }
+
     /// Takes many rows, as compress() does: faster for each row, but it allocates.
     RIDGELOSS_API void add(const Data& more, const Execution& execution = {});
+    template <class Other, containers::If<std::is_base_of_v<Compressed, Other>> = 0>
+    void add(const Other& more, const Execution& execution = {}) {
+        if (more.rows > 0) add(more.data(), execution);
+    }
 
     /// Multiplies the weight of all rows so far by a factor from 0 to 1. What decays to the bottom
     /// of double's range becomes zero.
@@ -234,6 +258,26 @@ RIDGELOSS_API void hessp(const Compressed& rows, const Vector& v, double alpha,
                          const Output& product, const Options& options = {});
 [[nodiscard]] RIDGELOSS_API Fit minimizer(const Compressed& rows, const Objective& objective,
                                           const Execution& execution = {});
+
+namespace detail {
+RIDGELOSS_API double loss_of_fit(const Matrix& x, const Fit& fit, const Vector& y, double alpha,
+                                 const Options& options);
+RIDGELOSS_API double loss_of_fit(const Compressed& rows, const Fit& fit, double alpha,
+                                 const Options& options);
+}  // namespace detail
+
+/// The loss of a Fit, with its own intercept. They are templates, so that braces still mean a
+/// Vector.
+template <class F, containers::If<std::is_base_of_v<Fit, F>> = 0>
+[[nodiscard]] double ridge_loss(const Matrix& x, const F& fit, const Vector& y, double alpha,
+                                const Options& options = {}) {
+    return detail::loss_of_fit(x, fit, y, alpha, options);
+}
+template <class F, containers::If<std::is_base_of_v<Fit, F>> = 0>
+[[nodiscard]] double ridge_loss(const Compressed& rows, const F& fit, double alpha,
+                                const Options& options = {}) {
+    return detail::loss_of_fit(rows, fit, alpha, options);
+}
 
 // ---- Errors and configuration ----
 

@@ -75,12 +75,16 @@ struct Vector {
     template <class T>
     Vector(const T* first, std::size_t count, std::ptrdiff_t elements_apart = 1)
         : Vector(first, count, elements_apart * std::ptrdiff_t{sizeof(T)}, element_of<T>()) {}
-    template <class C, containers::If<containers::is_contiguous<const C>> = 0>
+    template <class C, containers::If<containers::is_text<C>> = 0>
+    Vector(const C& values) = delete;  // text is not a vector of numbers
+
+    template <class C,
+              containers::If<containers::is_contiguous<const C> && !containers::is_text<C>> = 0>
     Vector(const C& values)
         : Vector(std::data(values), static_cast<std::size_t>(std::size(values))) {}
     template <class C, containers::If<containers::is_strided<const C>> = 0>
     Vector(const C& values)
-        : Vector(values.data(), static_cast<std::size_t>(values.size()),
+        : Vector(containers::checked(values).data(), static_cast<std::size_t>(values.size()),
                  values.rows() == 1 ? values.colStride() : values.rowStride()) {
         if (values.rows() <= 1 || values.cols() <= 1) return;
         throw std::invalid_argument("expected a vector, but got a matrix of " +
@@ -89,8 +93,8 @@ struct Vector {
     }
 };
 
-/// A matrix with any strides, negative and zero ones too. Converts from Eigen's dense objects and a
-/// C array of rows. A Vector converts to one column.
+/// A matrix with any strides, negative and zero ones too. Converts from Eigen's dense objects, a
+/// C array of rows, and a contiguous container of std::arrays. A Vector converts to one column.
 struct Dense {
     const void* data = nullptr;
     std::size_t rows = 0;
@@ -108,15 +112,23 @@ struct Dense {
           row_byte_stride(row_bytes),
           col_byte_stride(col_bytes),
           element(stored) {}
-    template <class T, std::size_t N, std::size_t M>
+    template <class C, containers::If<containers::has<containers::Arrays, const C>> = 0,
+              class Row = containers::Item<const C>, containers::If<!containers::is_text<Row>> = 0>
+    Dense(const C& values)
+        : Dense(std::size(values) > 0 ? std::data(values)->data() : nullptr, std::size(values),
+                std::tuple_size_v<Row>, sizeof(Row), sizeof(typename Row::value_type),
+                element_of<typename Row::value_type>()) {}
+
+    template <class T, std::size_t N, std::size_t M, containers::If<!std::is_same_v<T, char>> = 0>
     Dense(const T (&values)[N][M])
         : Dense(values, N, M, sizeof(T[M]), sizeof(T), element_of<T>()) {}
     template <class C, containers::If<containers::is_strided<const C>> = 0>
     Dense(const C& x)
-        : Dense(x.data(), static_cast<std::size_t>(x.rows()), static_cast<std::size_t>(x.cols()),
-                x.rowStride() * std::ptrdiff_t{sizeof(*x.data())},
-                x.colStride() * std::ptrdiff_t{sizeof(*x.data())},
-                element_of<typename C::Scalar>()) {}
+        : Dense(
+              containers::checked(x).data(), static_cast<std::size_t>(x.rows()),
+              static_cast<std::size_t>(x.cols()), x.rowStride() * std::ptrdiff_t{sizeof(*x.data())},
+              x.colStride() * std::ptrdiff_t{sizeof(*x.data())}, element_of<typename C::Scalar>()) {
+    }
     template <class V, containers::If<std::is_convertible_v<const V&, Vector> &&
                                       !containers::is_strided<const V>> = 0>
     Dense(const V& values) {
@@ -200,7 +212,8 @@ template <>
 inline constexpr bool is_shared_view<Matrix> = true;
 }  // namespace containers
 
-/// Strides in bytes, such as a cv::Mat's `step`.
+/// Strides in bytes. The pointer's type is that of the numbers, which a cv::Mat's `data` does not
+/// have.
 template <class T>
 Dense byte_strided(const T* data, std::size_t rows, std::size_t cols, std::ptrdiff_t row_stride,
                    std::ptrdiff_t col_stride) {

@@ -30,13 +30,12 @@ class Quantity(Protocol):
         self,
         rows: Rows,
         w: Array,
-        ends_with_intercept: bool,
         intercept: PerColumn,
         alpha: PerColumn,
         penalty_factor: Array | None,
         /,
     ) -> Evaluation:
-        """If w `ends_with_intercept`, its last row takes the place of `intercept`."""
+        """If w has a row more than X has columns, that takes the place of `intercept`."""
 
 loss: Quantity
 loss_and_gradient: Quantity
@@ -51,6 +50,12 @@ def routes(
     rows: Rows, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None, /
 ) -> list[tuple[str, int]]:
     """For tests: the route that finished each column of `minimize`, and its corrections."""
+
+def predict(rows: Rows, theta: Array, /) -> Floats:
+    """Return a column for each of theta's, which may end with an intercept."""
+
+def column_moments(rows: Rows, /) -> tuple[float, Floats, Floats, Floats]:
+    """Return the total weight, the means, their low parts and the standard deviations."""
 
 def compress(parts: list[Rows], /) -> tuple[Floats, float, Floats]:
     """Return the rows of [intercept column, X, y], their total weight and their centring."""

@@ -43,7 +43,8 @@ def check_values(name: str, values: Array | float, *, may_be_negative: bool = Tr
     """Refuse bad values now. Where a pass over the data follows at once, the core does this."""
     values = np.asarray(values)
     good = np.isfinite(values) if may_be_negative else np.isfinite(values) & (values >= 0)
-    if 0 in good.tobytes():  # a third of the time of all() on a short array
+    # On a short array, that is a third of the time of all().
+    if 0 in good.tobytes() if good.size < 1000 else not good.all():
         index = first_true(~good)
         raise bad_value(name, index, values[index]) from None
 

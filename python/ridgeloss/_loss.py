@@ -144,6 +144,6 @@ def ridge_loss(
         decimals = as_integer("decimals", decimals)
 
     loss: float | Floats = source.evaluate(
-        _core.loss, "w", parameters, False, intercept, alpha, factor
+        _core.loss, "w", parameters, intercept, alpha, factor
     ).loss
     return loss if decimals is None else round_losses(loss, decimals)

@@ -11,6 +11,8 @@ from numpy import ndarray
 from ridgeloss import _core
 from ridgeloss._errors import check_values
 from ridgeloss._inputs.arguments import (
+    NO_TARGETS,
+    Shapes,
     check_per_column,
     count_targets,
     own_floats,
@@ -244,6 +246,27 @@ class RidgeObjective:
             self._source.minimize(self._alpha.values, self._fit_intercept, factor)
         )
 
+    def predict(self, theta: ArrayLike, X: MatrixLike | None = None) -> Floats:
+        """Return Xw + b: (n,) for a theta of shape (p,), or (n, k) for (p, k).
+
+        X is any container that the objective's own may be, and is read where it lies. Without it,
+        these are the predictions for the objective's own rows.
+        """
+        source, labels = self._source, self._labels
+        if X is not None:
+            source = read_source(X, NO_TARGETS, None)
+            if (given := source.shape[1]) != (m := self.n_features):
+                raise ValueError(f"X has {given} columns, but the objective has {m} features")
+            labels = labels.with_other_rows(source.labels)
+        point = read_parameters(
+            "theta", theta, Shapes(source.shape, source.shape[:1]), self._fit_intercept
+        )
+        if point is not theta:
+            Labels({}, labels.features, {}).with_parameters("theta", theta, self.n_features)
+        check_values("theta", point)
+        predictions = source.predict(point)
+        return predictions if point.ndim == 2 else predictions[:, 0]
+
     def cross_validate(
         self, alphas: PerColumnLike, folds: FoldsLike = None, *, progress: bool = False
     ) -> Floats:
@@ -358,7 +381,7 @@ class RidgeObjective:
             if theta is not value:
                 labels.with_parameters(name, value, source.shape[1])
         factor = self._penalty_factor.values
-        return source.evaluate(quantity, name, theta, fit_intercept, 0.0, alpha, factor)
+        return source.evaluate(quantity, name, theta, 0.0, alpha, factor)
 
 
 def _weighed(rows: CompressedRows) -> CompressedRows:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol, TypeAlias
 
-from ridgeloss._typing import Array
+from ridgeloss._typing import Array, Floats
 
 
 @dataclass(slots=True)
@@ -43,6 +43,15 @@ class Compression(NamedTuple):
     # For the columns of [X y], one after the other: the means, their low parts, and the norms of
     # their noise. A factor from before 0.3.0 has none.
     centring: Array | None
+
+
+class Moments(NamedTuple):
+    """Of X's columns."""
+
+    weight: float
+    means: Floats
+    mean_lows: Floats  # what the means have rounded off
+    deviations: Floats
 
 
 class Rows(Protocol):

@@ -58,6 +58,11 @@ void check_compressible(size_t rows, size_t cols) {
 }
 
 Compressed compress(const std::vector<Data>& parts, const Execution& execution) {
+    if (std::any_of(parts.begin(), parts.end(), has_row_vector)) {
+        std::vector<Data> upright(parts.size());
+        std::transform(parts.begin(), parts.end(), upright.begin(), with_y_upright);
+        return compress(upright, execution);
+    }
     check_execution(execution);
     check_parts(parts);
     const size_t m = shape_of(parts[0].x).cols, k = targets_of(parts[0]);

@@ -120,10 +120,11 @@ Indices labels_of(const Folds& folds, size_t n) {
     return labels;
 }
 
-void check_uncompressed(const Data& data) {
+Data uncompressed(const Data& data) {
     if (data.compression)
         throw std::invalid_argument(
             "compressed rows cannot be held out; cross-validate before compress()");
+    return with_y_upright(data);
 }
 
 void check_finite(const char* name, const double* values, size_t size, const Data& data,
@@ -219,9 +220,9 @@ std::vector<Compressed> detail::compress_folds(const Data& data, Indices labels,
     return factors;
 }
 
-void cross_validate(const Data& data, const Objective& grid, const Folds& folds,
+void cross_validate(const Data& given, const Objective& grid, const Folds& folds,
                     const Output& errors, const Execution& execution) {
-    check_uncompressed(data);
+    const Data data = uncompressed(given);
     const size_t alphas = check_grid(grid, data);
     check_table("errors", errors, alphas, data.y.value_or(Dense{}).cols);
     const HeldOut found =
@@ -229,9 +230,9 @@ void cross_validate(const Data& data, const Objective& grid, const Folds& folds,
     for (size_t i = 0; i < errors.size; ++i) element_at(errors, i) = found.errors[i];
 }
 
-void cross_val_predict(const Data& data, const Objective& objective, const Folds& folds,
+void cross_val_predict(const Data& given, const Objective& objective, const Folds& folds,
                        const Output& predictions, const Execution& execution) {
-    check_uncompressed(data);
+    const Data data = uncompressed(given);
     const size_t k = count_models(objective, data), n = shape_of(data.x).rows;
     check_table("predictions", predictions, n, k);
     write_rows(predictions, [&](const Output& rows) {

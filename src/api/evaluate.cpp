@@ -96,18 +96,9 @@ private:
 void evaluate_one(const Data& data, const Vector& w, double alpha, double intercept,
                   const Output& loss, const Output& gradient, const Options& options) {
     const std::optional<Vector>& factors = options.penalty_factor;
-    Model model{w, alpha, intercept, factors};
-    if (const size_t m = shape_of(data.x).cols; w.size > 0 && w.size - 1 == m) {
-        if (intercept != 0) {
-            throw std::invalid_argument(
-                "w ends with an intercept, but options.intercept is set too");
-        }
-        if (gradient.size > 0)
-            check_size("gradient", gradient.size, "elements", w.size, "w", "elements");
-        check_pointer("w", w);
-        model.w.rows = m;
-        model.intercept.all = value_at(w, m);
-    }
+    const Model model{w, alpha, intercept, factors};
+    if (intercept != 0 && ends_with_intercept(model, shape_of(data.x).cols))
+        throw std::invalid_argument("w ends with an intercept, but options.intercept is set too");
     Execution execution{options.threads};
     if (options.stop) execution.stop = std::cref(options.stop);
     evaluate(data, model, loss, gradient, execution);
@@ -131,6 +122,16 @@ void hessian_product(Data data, const Vector& v, double alpha, const Output& pro
     evaluate_one(data, v, alpha, 0, {}, product, options);
 }
 
+double loss_of(const Data& data, const Fit& fit, double alpha, const Options& options) {
+    if (options.intercept != 0)
+        throw std::invalid_argument(
+            "a Fit has its own intercept, but options.intercept is set too");
+    check_size("the fit", fit.weights.size(), "weights", shape_of(data.x).cols, "X", "columns");
+    double loss = 0;
+    evaluate_one(data, fit.weights, alpha, fit.intercept, {&loss, 1}, {}, options);
+    return loss;
+}
+
 Data data_of(const Compressed& rows, const Options& options) {
     Data data = rows.data();
     data.sample_weight = options.sample_weight;  // to be refused
@@ -152,6 +153,14 @@ Options::operator Execution() const {
 
 double evaluate(const Data& data, const Model& model, const Output& loss, const Output& gradient,
                 const Execution& execution) {
+    if (has_row_vector(data))
+        return evaluate(with_y_upright(data), model, loss, gradient, execution);
+    if (ends_with_intercept(model, shape_of(data.x).cols)) {
+        if (gradient.size > 0)
+            check_size("gradient", gradient.size, "elements", model.w.rows * model.w.cols, "w",
+                       "elements");
+        return evaluate(data, with_intercept_apart(model), loss, gradient, execution);
+    }
     check_sizes(data);
     check_sizes(model, data);
     check_outputs(data, model, loss, gradient);
@@ -176,6 +185,16 @@ double ridge_loss(const Matrix& x, const Vector& w, const Vector& y, double alph
 
 double ridge_loss(const Compressed& rows, const Vector& w, double alpha, const Options& options) {
     return value_and_grad(rows, w, alpha, {}, options);
+}
+
+double detail::loss_of_fit(const Matrix& x, const Fit& fit, const Vector& y, double alpha,
+                           const Options& options) {
+    return loss_of({x, y, options.sample_weight}, fit, alpha, options);
+}
+
+double detail::loss_of_fit(const Compressed& rows, const Fit& fit, double alpha,
+                           const Options& options) {
+    return loss_of(data_of(rows, options), fit, alpha, options);
 }
 
 double value_and_grad(const Matrix& x, const Vector& w, const Vector& y, double alpha,

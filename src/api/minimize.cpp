@@ -139,7 +139,7 @@ std::vector<Summary> detail::minimize_with_summaries(const Data& data, const Obj
 
 void minimize(const Data& data, const Objective& objective, const Output& theta,
               const Execution& execution) {
-    minimize_with_summaries(data, objective, theta, execution);
+    minimize_with_summaries(with_y_upright(data), objective, theta, execution);
 }
 
 }  // namespace ridgeloss

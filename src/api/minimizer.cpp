@@ -3,6 +3,8 @@
 namespace ridgeloss {
 
 Fit minimizer(const Data& data, const Objective& objective, const Execution& execution) {
+    if (detail::has_row_vector(data))
+        return minimizer(detail::with_y_upright(data), objective, execution);
     detail::check_sizes(data);
     if ((data.y && data.y->cols != 1) ||
         (objective.alpha.each && objective.alpha.each->size != 1)) {

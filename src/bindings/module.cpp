@@ -1,10 +1,11 @@
-// ridgeloss._core: the public C++ API, for the Python wrapper. _core.pyi describes it.
+// ridgeloss._core: the C++ library, for the Python wrapper. _core.pyi describes it.
 #include <atomic>
 #include <deque>
 #include <memory>
 
 #include "api/cross_validate.hpp"
 #include "api/minimize.hpp"
+#include "api/predict.hpp"
 #include "arrow.hpp"
 #include "checks/checks.hpp"
 #include "gil.hpp"
@@ -52,14 +53,21 @@ bool is_small(const Data& data, size_t k) {
     return (sparse ? 8 * sparse->values.size + n + m : n * (m + 4)) * k < limit;
 }
 
-/// Splits the last row off `model.w`, as its intercept.
-void take_intercept_row(Model& model) {
-    Dense& w = model.w;
-    if (w.rows == 0) throw py::value_error("expected a row for the intercept");
-    --w.rows;
-    const auto offset = static_cast<std::ptrdiff_t>(w.rows) * w.row_byte_stride;
-    model.intercept =
-        Vector(static_cast<const char*>(w.data) + offset, w.cols, w.col_byte_stride, w.element);
+/// `what` is for the error, if there is too little memory for it.
+template <class Call>
+void run(const char* what, bool keeps_gil, Call call, const std::function<bool()>& meanwhile = {}) {
+    try {
+        keeps_gil ? call(Execution{}) : without_gil(num_threads, call, meanwhile);
+    } catch (const std::bad_alloc&) {
+        PyErr_Format(PyExc_MemoryError, "there is too little memory for %s", what);
+        throw py::error_already_set();
+    }
+}
+
+py::array_t<double> as_array(const detail::Numbers& numbers) {
+    py::array_t<double> array(static_cast<py::ssize_t>(numbers.size()));
+    std::copy(numbers.begin(), numbers.end(), array.mutable_data());
+    return array;
 }
 
 Output allocate(py::object& array, py::array::ShapeContainer shape) {
@@ -69,13 +77,12 @@ Output allocate(py::object& array, py::array::ShapeContainer shape) {
 }
 
 template <Quantity Wanted>
-py::object evaluate_rows(py::handle rows, py::handle w, bool ends_with_intercept,
-                         py::handle intercept, py::handle alpha, py::handle penalty_factor) {
+py::object evaluate_rows(py::handle rows, py::handle w, py::handle intercept, py::handle alpha,
+                         py::handle penalty_factor) {
     RowsView view(rows);
     Data& data = view.data();
-    Model model{as_dense(w), as_per_column(alpha), as_per_column(intercept),
-                as_optional_vector(penalty_factor)};
-    if (ends_with_intercept) take_intercept_row(model);
+    const Model model{as_dense(w), as_per_column(alpha), as_per_column(intercept),
+                      as_optional_vector(penalty_factor)};
 
     const auto like = py::reinterpret_borrow<py::array>(w);
     double one_loss = 0, weight = 0;
@@ -94,11 +101,7 @@ py::object evaluate_rows(py::handle rows, py::handle w, bool ends_with_intercept
     const auto call = [&](const Execution& execution) {
         weight = evaluate(data, model, loss, gradient, execution);
     };
-    if (is_small(data, model.w.cols)) {
-        call({});
-    } else {
-        without_gil(num_threads, call);
-    }
+    run("the sums of the loss and its gradient", is_small(data, model.w.cols), call);
     if (loss.data == &one_loss) loss_object = py::float_(one_loss);
     return make_evaluation(std::move(loss_object), std::move(gradient_object), weight);
 }
@@ -120,16 +123,34 @@ py::object minimize_rows(py::handle rows, py::handle alpha, bool fit_intercept,
     const auto call = [&](const Execution& execution) {
         summaries = detail::minimize_with_summaries(data, objective, out, execution);
     };
-    if (is_small(data, k + m)) {
-        call({});
-    } else {
-        without_gil(num_threads, call);
-    }
+    run("the factors and vectors of the minimiser", is_small(data, k + m), call);
     if (!WantsSummaries) return theta;
     py::list list;
     for (const detail::Summary& summary : summaries)
         list.append(py::make_tuple(summary.route, summary.corrections));
     return list;
+}
+
+py::object predict_rows(py::handle rows, py::handle theta) {
+    RowsView view(rows);
+    const Model model{as_dense(theta)};
+    const size_t n = detail::shape_of(view.data().x).rows, k = model.w.cols;
+    py::object predictions;
+    const Output out = Output::row_major(allocate(predictions, {n, k}).data, n, k);
+    run("the predictions", is_small(view.data(), k), [&](const Execution& execution) {
+        detail::predict_models(view.data().x, model, out, execution);
+    });
+    return predictions;
+}
+
+py::tuple column_moments(py::handle rows) {
+    RowsView view(rows);
+    std::unique_ptr<detail::Moments> found;
+    run("the columns' sums", is_small(view.data(), 1), [&](const Execution& execution) {
+        found = std::make_unique<detail::Moments>(detail::column_moments(view.data(), execution));
+    });
+    return py::make_tuple(found->weight, as_array(found->means), as_array(found->mean_lows),
+                          as_array(found->norms));
 }
 
 /// A list of the wrapper's Rows.
@@ -157,8 +178,8 @@ py::tuple hand_over(Compressed compressed) {
 py::tuple compress_rows(const py::list& list) {
     const Parts parts(list);
     Compressed result;
-    without_gil(num_threads,
-                [&](const Execution& execution) { result = compress(parts.data, execution); });
+    run("the compressed factor", false,
+        [&](const Execution& execution) { result = compress(parts.data, execution); });
     return hand_over(std::move(result));
 }
 
@@ -175,7 +196,7 @@ py::list compress_folds(py::handle rows, const Codes& codes) {
     RowsView view(rows);
     detail::Indices labels = as_labels(codes);
     std::vector<Compressed> factors;
-    without_gil(num_threads, [&](const Execution& execution) {
+    run("the factors of the folds", false, [&](const Execution& execution) {
         factors = detail::compress_folds(view.data(), std::move(labels), execution);
     });
     py::list list;
@@ -204,8 +225,8 @@ py::object hold_out(const py::list& list, const Codes& codes, const py::tuple& s
         py::object predictions;
         const Output out =
             allocate(predictions, {n, detail::count_models(objective, parts.data.at(0))});
-        without_gil(
-            num_threads,
+        run(
+            "the factors of the held-out predictions", false,
             [&](const Execution& execution) {
                 detail::predict_held_out(request, objective, out.data, execution);
             },
@@ -213,23 +234,21 @@ py::object hold_out(const py::list& list, const Codes& codes, const py::tuple& s
         return predictions;
     } else {
         detail::HeldOut found{};
-        without_gil(
-            num_threads,
+        run(
+            "the factors of the cross-validation", false,
             [&](const Execution& execution) {
                 found = detail::held_out_errors(std::move(request), objective, execution);
             },
             report);
         py::dict methods;
         for (const auto& [method, count] : found.closed_by) methods[method.c_str()] = count;
-        return py::make_tuple(
-            py::array_t<double>(static_cast<py::ssize_t>(found.errors.size()), found.errors.data()),
-            found.weight, methods);
+        return py::make_tuple(as_array(found.errors), found.weight, methods);
     }
 }
 
 void check_values(py::handle rows) {
     RowsView view(rows);
-    without_gil(num_threads, [&](const Execution& execution) {
+    run("checking the values", false, [&](const Execution& execution) {
         detail::Worker caller(execution);
         detail::check_sizes(view.data());
         detail::find_bad_value(view.data(), caller);
@@ -241,7 +260,7 @@ py::tuple copy_by_columns(py::handle array) {
     py::array_t<double, py::array::f_style> copy({x.rows, x.cols});
     double* const out = copy.mutable_data();
     bool is_finite = false;
-    without_gil(num_threads, [&](const Execution& execution) {
+    run("a copy of y_true", false, [&](const Execution& execution) {
         detail::Worker caller(execution);
         is_finite = detail::copy_by_columns(x, out, caller);
     });
@@ -280,12 +299,13 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
     module.attr("Evaluation") = evaluation_type();
     register_errors(module);
 
-    // Not one function with a seventh argument, for which pybind11 would allocate in each call.
     module.def("loss", evaluate_rows<Quantity::loss>);
     module.def("loss_and_gradient", evaluate_rows<Quantity::loss_and_gradient>);
     module.def("hessian_product", evaluate_rows<Quantity::hessian_product>);
     module.def("minimize", minimize_rows<false>);
     module.def("routes", minimize_rows<true>);
+    module.def("predict", predict_rows);
+    module.def("column_moments", column_moments);
     module.def("compress", compress_rows);
     module.def("compress_folds", compress_folds);
     module.def("held_out_errors", hold_out<false>);

@@ -47,6 +47,20 @@ inline void check_value(const char* name, double value, bool may_be_negative) {
     if (is_bad(value, may_be_negative)) throw_bad_value(name, 0, 0, 0, value);
 }
 
+// Other spellings of the arguments.
+
+inline bool ends_with_intercept(const Model& model, size_t features) {
+    return model.w.rows > 0 && model.w.rows - 1 == features;
+}
+Model with_intercept_apart(Model model);
+
+/// A row vector is one target, unless X has one row.
+inline bool has_row_vector(const Data& data) {
+    return data.y && data.y->rows == 1 && data.y->cols != 1 &&
+           data.y->cols == shape_of(data.x).rows;
+}
+Data with_y_upright(Data data);
+
 void check_sizes(const Data& data);
 /// Also checks the values of alpha and the intercept, which are few.
 void check_sizes(const Model& model, const Data& data);

@@ -106,6 +106,20 @@ void throw_too_large(const char* name, size_t rows, size_t cols) {
            ", but neither may pass 2^48");
 }
 
+Model with_intercept_apart(Model model) {
+    if (model.intercept.each || model.intercept.all != 0)
+        refuse("w ends with an intercept, but the Model's intercept is set too");
+    check_pointer("w", model.w);
+    model.intercept = column(transposed(model.w), model.w.rows - 1);
+    --model.w.rows;
+    return model;
+}
+
+Data with_y_upright(Data data) {
+    if (data.y && has_row_vector(data)) *data.y = transposed(*data.y);
+    return data;
+}
+
 void check_sizes(const Data& data) {
     const auto [n, m] = shape_of(data.x);
     check_dimensions("X", n, m);

@@ -72,7 +72,9 @@ auto sum_about_the_means(Numbers shifts, Sum sum) {
     }
 }
 
-/// From a pass of their own. Absent if they are out of range, or a value is bad.
+/// From a pass of their own, over one part that is not compressed.
+Moments moments_of(const Rows& rows, bool centres, Worker& worker);
+/// The same, but absent if they are out of range, or a value is bad.
 std::optional<Moments> measure_columns(const Rows& rows, bool centres, Worker& worker);
 
 }  // namespace ridgeloss::detail

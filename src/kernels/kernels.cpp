@@ -6,6 +6,7 @@
 #include "kernels/givens.hpp"
 #include "kernels/gram.hpp"
 #include "kernels/leverages.hpp"
+#include "kernels/moments.hpp"
 #include "kernels/penalty.hpp"
 #include "kernels/residuals.hpp"
 #include "kernels/sizes.hpp"
@@ -38,6 +39,7 @@ constexpr Kernels RIDGELOSS_KERNELS = [] {
     table.plain = make_steps<Precision::plain>();
     table.doubled = make_steps<Precision::doubled>();
     table.sizes = sizes;
+    table.shifted_sums = shifted_sums;
     table.read_bounds = read_bounds;
     table.penalties = penalties;
     table.slopes = slopes;

@@ -106,6 +106,13 @@ struct RowSample {
     const double* weights;  ///< of these rows; null for ones
 };
 
+/// For each column of a slice. The sums are added to.
+struct ShiftedColumns {
+    const double* shifts;
+    double* sums;     ///< of weight * (x - shift)
+    double* squares;  ///< of weight * (x - shift)^2
+};
+
 /// What some rows contribute for one model.
 struct ModelSums {
     Doubled squares;       ///< of weight * residual^2
@@ -205,6 +212,8 @@ struct Kernels {
 
     /// Adds to sizes[c] a bound on the weighted norm of |x| |w[c]| over the sampled rows.
     void (*sizes)(const DenseSlice& x, const RowSample& sample, const ConstPanel& w, double* sizes);
+    /// Of all rows of a slice.
+    void (*shifted_sums)(const DenseSlice& x, const RowSample& rows, const ShiftedColumns& out);
     /// Writes 0, and then each of `ends` less `origin`.
     LineBounds (*read_bounds)(const Vector& ends, size_t origin, size_t* bounds);
 

@@ -75,6 +75,10 @@ Sums sum_to_twelve_digits(Pass pass, Worker& caller) {
         Sums sums = sum_all(pass, pass.data.x, caller);
         if (!sums.cancels) return sums;
     }
+    return sum_doubled(pass, caller);
+}
+
+Sums sum_doubled(Pass pass, Worker& caller) {
     Buffer intercepts;
     pass.intercepts = read_doubled(Vector(pass.intercepts.data, pass.w.cols), nullptr, intercepts);
     pass.sampling = {};

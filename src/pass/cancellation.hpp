@@ -11,4 +11,6 @@ namespace ridgeloss::detail {
 /// The pass, in the precision that gives each loss twelve digits. The data alone decides.
 Sums sum_to_twelve_digits(Pass pass, Worker& caller);
 
+Sums sum_doubled(Pass pass, Worker& caller);
+
 }  // namespace ridgeloss::detail

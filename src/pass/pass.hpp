@@ -19,6 +19,22 @@ namespace ridgeloss::detail {
 /// One pass serves at most this many models: enough to hide the reading of X entirely.
 constexpr size_t max_pass_models = 256;
 
+/// A matrix of results, with strides in elements.
+struct Scatter {
+    double* data;
+    ptrdiff_t row_stride, col_stride;
+
+    void write(ConstPanel tile, Range rows, size_t first_column) const {
+        for (size_t c = 0; c < tile.count; ++c) {
+            double* out = data + static_cast<ptrdiff_t>(rows.begin) * row_stride +
+                          static_cast<ptrdiff_t>(first_column + c) * col_stride;
+            if (row_stride == 1) std::copy_n(column(tile, c), rows.size(), out);
+            for (size_t i = 0; row_stride != 1 && i < rows.size(); ++i)
+                out[static_cast<ptrdiff_t>(i) * row_stride] = column(tile, c)[i];
+        }
+    }
+};
+
 struct Pass {
     const Data& data;
     Dense w;
@@ -31,7 +47,8 @@ struct Pass {
     const Dense* w_lows = nullptr;  ///< in doubled precision, if w has two parts
     /// If not null, it gets weight * residual for every row and model.
     const Panel* residuals = nullptr;
-    bool is_w_zero = false;  ///< which saves the prediction
+    const Scatter* rounded_residuals = nullptr;  ///< the same, in one double each
+    bool is_w_zero = false;                      ///< which saves the prediction
     /// If not null, each model's column of y, which may then have any number of them.
     const size_t* targets = nullptr;
 
@@ -107,7 +124,7 @@ template <class Products>
 Sums sum_rows(const Pass& pass, Products& products, Range block, Tile tile, size_t features) {
     const Data& data = pass.data;
     const Steps& steps = steps_in(pass.precision);
-    const bool keeps_residuals = pass.wants_gradient || pass.residuals;
+    const bool keeps_residuals = pass.wants_gradient || pass.residuals || pass.rounded_residuals;
     Sums sums(pass, features);
     Buffer scratch, y_copy, weight_copy, intercept_copy, sizes;
     const auto weight_of = [](const double* weights, size_t count) {
@@ -149,6 +166,8 @@ Sums sum_rows(const Pass& pass, Products& products, Range block, Tile tile, size
                 copy(as_const(values), rows.size(),
                      from(select(*pass.residuals, models), rows.begin));
             }
+            if (pass.rounded_residuals)
+                pass.rounded_residuals->write(as_const(values), rows, models.begin);
             if (pass.wants_gradient) {
                 products.back_project(rows, models, as_const(values), sums.gradient.panel());
             }

@@ -81,14 +81,48 @@ struct Entry {
 /// Appends a line's entries, sorted, with the duplicates added up.
 void read_line(const Sparse& x, size_t line, std::vector<Entry>& entries);
 
-/// Calls `visit(row, column, value)` for each entry of a line, as read_line gives them in
-/// `scratch`.
+/// Calls `visit(row, column, value)` for each entry of some lines, as read_line gives them. Lines
+/// that are sorted already are read in place.
 template <class Visit>
-void visit_line(const Sparse& x, size_t line, std::vector<Entry>& scratch, Visit visit) {
-    scratch.clear();
-    read_line(x, line, scratch);
-    for (const auto& [index, value] : scratch)
-        visit(x.by_row ? line : index, x.by_row ? index : line, value);
+void visit_lines(const Sparse& x, Range lines, Worker& worker, Visit visit) {
+    const size_t limit = line_length(x);
+    std::vector<Entry> entries;
+    Buffer scratch;
+    const auto visit_all = [&](const auto* indices, auto by_row) {
+        Range loaded{};
+        const double* values = nullptr;
+        for (size_t line = lines.begin; line < lines.end; ++line) {
+            const Range own = entries_of(x, line);
+            worker.progress(8 * (own.size() + 1));
+            unsigned descents = 0;
+            for (size_t e = own.begin + 1; e < own.end; ++e)
+                descents |= indices[e] <= indices[e - 1];
+            if (descents || (own.size() > 0 && indices[own.end - 1] >= limit)) {
+                entries.clear();
+                read_line(x, line, entries);
+                for (const auto& [index, value] : entries)
+                    by_row ? visit(line, index, value) : visit(index, line, value);
+                continue;
+            }
+            if (own.begin < loaded.begin || own.end > loaded.end) {
+                loaded = {own.begin, std::max(own.end, std::min(own.begin + max_sparse_entries,
+                                                                x.values.size))};
+                values = read_columns(slice(x.values, loaded), scratch).data;
+            }
+            for (size_t e = own.begin; e < own.end; ++e) {
+                const size_t index =
+                    std::min<size_t>(indices[e], limit - 1);  // whatever another thread does to X
+                by_row ? visit(line, index, values[e - loaded.begin])
+                       : visit(index, line, values[e - loaded.begin]);
+            }
+        }
+    };
+    const auto with_indices = [&](auto by_row) {
+        if (size_of(x.indices.element) == 4)
+            return visit_all(static_cast<const std::uint32_t*>(x.indices.data), by_row);
+        visit_all(static_cast<const std::uint64_t*>(x.indices.data), by_row);
+    };
+    x.by_row ? with_indices(std::true_type{}) : with_indices(std::false_type{});
 }
 
 /// Some rows, each as by read_line. Row i is entries bounds[i] to bounds[i + 1].

@@ -77,3 +77,44 @@ TEST(outputs_with_their_strides) {
     rl::value_and_grad(data.x, w, y, 0.1, std::span(gradient));
     CHECK(close(gradient, {-6.96, -1.6}));
 }
+
+TEST(reshaped_and_indexed_views_are_right_or_refused) {
+    const auto is_taken = [](auto&& view) {
+        if constexpr (std::is_convertible_v<decltype(view), rl::Dense>) {
+            const MatrixXd expected = view;
+            try {
+                const rl::Dense seen = view;
+                for (Eigen::Index i = 0; i < expected.size(); ++i) {
+                    const auto bytes = i % view.rows() * seen.row_byte_stride +
+                                       i / view.rows() * seen.col_byte_stride;
+                    CHECK(static_cast<const double*>(seen.data)[bytes / 8] == expected(i));
+                }
+                return true;
+            } catch (const std::invalid_argument&) {
+                CHECK(throws(".eval()", [&] { return rl::Output(view); }));
+            }
+        }
+        return false;
+    };
+    const auto check_all = [&](auto a) {
+        for (Eigen::Index i = 0; i < a.size(); ++i) a(i) = static_cast<double>(i);
+        CHECK(is_taken(a.transpose()) && is_taken(a.array()) && is_taken(a.diagonal()) &&
+              is_taken(a.col(1).transpose()));
+        CHECK(is_taken(a(Eigen::seq(1, 3), Eigen::seq(0, 2))) &&
+              is_taken(a.template reshaped<Eigen::AutoOrder>(4, 6)));
+        is_taken(a(0, Eigen::seq(0, 3, 2)));
+        is_taken(a(Eigen::seq(0, 5, 2), 1));
+        is_taken(a(Eigen::seq(0, 5, 2), Eigen::seq(0, 3, 3)));
+        is_taken(a(Eigen::seq(5, 0, -1), Eigen::seq(0, 3)));
+        is_taken(a(0, Eigen::seq(0, 3, 2)).transpose());
+        is_taken(a.col(1).reshaped(2, 3));
+        is_taken(a.col(1).reshaped(3, 2).row(1));
+        is_taken(a.row(1).reshaped(2, 2));
+        is_taken(a.row(1).reshaped());
+        is_taken(a.topRows(4).reshaped(2, 8));
+        is_taken(a.leftCols(2).template reshaped<Eigen::AutoOrder>(2, 6));
+        is_taken(a.template reshaped<Eigen::AutoOrder>(3, 8).transpose());
+    };
+    check_all(MatrixXd(6, 4));
+    check_all(Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>(6, 4));
+}

@@ -35,7 +35,13 @@ static_assert(!std::is_convertible_v<Span<const double>, rl::Output>);
 static_assert(!std::is_convertible_v<std::vector<float>&, rl::Output>);
 static_assert(!std::is_convertible_v<Numbers, rl::Output>);
 static_assert(!std::is_convertible_v<rl::Compressed, rl::Matrix>);
-static_assert(!std::is_convertible_v<bool, rl::PerColumn>);  // as in Model{w, alpha, true}
+static_assert(!std::is_convertible_v<const char (&)[3], rl::Vector>);
+static_assert(!std::is_convertible_v<const char (&)[3], rl::Matrix>);
+static_assert(!std::is_convertible_v<std::string, rl::Vector>);
+static_assert(!std::is_convertible_v<std::array<char, 3>, rl::Vector>);
+static_assert(std::is_convertible_v<const signed char (&)[3], rl::Vector>);
+static_assert(std::is_convertible_v<std::vector<char>, rl::Vector>);  // as flags are often kept
+static_assert(!std::is_convertible_v<bool, rl::PerColumn>);           // as in Model{w, alpha, true}
 
 }  // namespace
 
@@ -165,4 +171,66 @@ TEST(an_optimisers_parameters_in_c_arrays) {
     CHECK(close({gradient, gradient + 3}, expected));
     CHECK(throws("options.intercept is set too",
                  [&] { return rl::ridge_loss(X, theta, y, 0.1, options); }));
+}
+
+TEST(a_fit_keeps_its_intercept) {
+    const rl::Fit fit{{2, -1}, 3};
+    Numbers predictions(4), apart(8);
+    rl::predict(X, fit, predictions);
+    rl::predict(X, fit, {apart.data(), 4, 1, 2, 0});
+    CHECK(predictions == Numbers({4, 6, 8, 10}) && apart == Numbers({4, 0, 6, 0, 8, 0, 10, 0}));
+    CHECK(fit.predict(std::array{1, 1}) == 4 && fit.predict({4, 1}) == 10);
+    CHECK(throws("the fit has 2 weights, but X has 1", [&] { return fit.predict({1}); }));
+
+    rl::Options options;
+    CHECK(close(
+        {rl::ridge_loss(X, fit, y, 0.1), rl::ridge_loss(rl::compress({{X, y}}), fit, 0.1, options),
+         rl::ridge_loss(X, {w}, y, 0.1)},
+        {14, 14, 2.204}));
+    options.intercept = 1;
+    CHECK(throws("its own intercept", [&] { return rl::ridge_loss(X, fit, y, 0.1, options); }));
+}
+
+TEST(rows_as_arrays_and_y_as_a_row) {
+    using Rows = std::array<std::array<double, 2>, 4>;
+    const Rows rows{{{1, 1}, {2, 1}, {3, 1}, {4, 1}}};
+    const std::vector<std::array<double, 2>> listed(rows.begin(), rows.end());
+    const rl::Data data{Rows(rows), rl::row_major(y.data(), 1, 4)};
+    CHECK(data.x.owner() && close({rl::ridge_loss(listed, w, y, 0.1), loss_of(data, {w, 0.1}),
+                                   rl::ridge_loss(rl::compress({data}), w, 0.1)},
+                                  {2.204, 2.204, 2.204}));
+    Numbers error(1), expected(1);
+    rl::cross_validate(data, {0.1}, {}, error);
+    rl::cross_validate({X, y}, {0.1}, {}, expected);
+    CHECK(error == expected && close(rl::minimizer(data, {}).weights, {1, 1}));
+    CHECK(rl::compress({{rl::row_major(x.data(), 1, 2), rl::row_major(y.data(), 1, 4)}}).targets ==
+          4);
+}
+
+TEST(a_stream_takes_braces_and_other_streams) {
+    rl::Compressed first, second;
+    first.add_row({1, 1}, 2);
+    first.add_row({2, 1}, {3});
+    second.add_row({x.data() + 4, 2}, 4);
+    second.add_row({4, 1}, Numbers{5}, 0.5);
+    first.add(second);
+    first.add(rl::Compressed{});
+    second.add(second);
+    CHECK(first.total_weight == 3.5 && second.total_weight == 3 &&
+          close(rl::minimizer(first, {}).weights, {1, 1}));
+    Numbers theta(2);
+    CHECK(
+        throws<rl::NoWeight>("the stream has no rows", [&] { rl::Compressed{}.solve({}, theta); }));
+}
+
+TEST(evaluate_takes_what_minimize_wrote) {
+    const rl::Data data{rl::Vector(x.data(), 4, 2), y};
+    const Numbers alphas{0, 1.25};
+    double theta[2][2], gradient[2][2];
+    Numbers losses(2);
+    rl::minimize(data, {alphas, true}, theta);
+    rl::evaluate(data, {theta, alphas}, losses, gradient);
+    CHECK(close(losses, {0, 0.625}) && std::abs(gradient[0][1]) + std::abs(gradient[1][1]) < 1e-14);
+    CHECK(
+        throws("intercept is set too", [&] { rl::evaluate(data, {theta, alphas, 1.0}, losses); }));
 }

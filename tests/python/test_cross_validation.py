@@ -239,6 +239,11 @@ GROUPS = ["a", "b", "c", "a", "b", "c"]
         lambda groups: [{"a": 1, "b": "1", "c": 2.5}[g] for g in groups],
         lambda groups: pd.to_datetime([f"2020-01-0{ord(g) - 96}" for g in groups]),
         lambda groups: da.from_array(np.array(groups), 4),
+        lambda groups: [{"a": 2**63 + 1, "b": 2**63 + 2, "c": 5}[g] for g in groups],
+        lambda groups: [{"a": 2**53 + 1, "b": 2**53, "c": 0.5}[g] for g in groups],
+        lambda groups: pl.Series([2**100 + ord(g) for g in groups], dtype=pl.Int128),
+        lambda groups: pa.table({"group": pa.array(groups).dictionary_encode()}),
+        lambda groups: pd.MultiIndex.from_arrays([groups, groups]),
     ],
 )
 @pytest.mark.parametrize("spell_x", [np.asarray, lambda X: da.from_array(X, (4, -1))])
@@ -247,6 +252,30 @@ def test_labels_of_any_container(spell, spell_x):
     assert_allclose(
         RidgeObjective(spell_x(X_SMALL), Y_SMALL, 0).cross_validate([1], spell(GROUPS)), expected
     )
+
+
+HOLED = ["a", "b", None, "a", "b", "c"]
+WITH_A_NULL = [
+    pa.array(HOLED).dictionary_encode(),
+    pa.chunked_array([pa.array(HOLED).dictionary_encode(null_encoding="encode")]),
+    pa.table({"group": pa.array(HOLED).dictionary_encode()}),
+    pl.Series(HOLED, dtype=pl.Categorical),
+    pl.DataFrame({"group": [1, 2, None, 1, 2, 3]}, {"group": pl.Int128}),
+    pd.MultiIndex.from_arrays([GROUPS, HOLED]),
+    pd.Series(list(zip(GROUPS, HOLED, strict=True))),
+    pd.CategoricalIndex(HOLED),
+    np.ma.masked_equal([1, 2, 0, 1, 2, 3], 0),
+]
+if hasattr(np.dtypes, "StringDType"):
+    WITH_A_NULL.append(
+        np.array([g or np.nan for g in HOLED], np.dtypes.StringDType(na_object=np.nan))
+    )
+
+
+@pytest.mark.parametrize("folds", WITH_A_NULL, ids=lambda folds: type(folds).__name__)
+def test_a_null_label_in_any_container(folds):
+    with pytest.raises(ValueError, match=r"folds\[2\] is missing"):
+        RidgeObjective(X_SMALL, Y_SMALL, 0).cross_validate([1], folds)
 
 
 def test_a_dask_frame():

@@ -268,3 +268,17 @@ def test_a_worker_is_lost_in_mid_run(client, tmp_path, compressed):
     objective = objective.compress() if compressed else objective
     assert_close(objective.value_and_grad(p.theta)[1], p.value_and_grad()[1])
     assert marker.exists()
+
+
+def test_query_planning_is_right_or_refused(run_python):
+    code = """
+        import dask
+        dask.config.set({"array.query-planning": True})
+        import dask.array as da
+        import ridgeloss
+        try:
+            print(ridgeloss.ridge_loss(da.ones((6, 2), chunks=2), [1, 1], [0] * 6, 0) == 4)
+        except ValueError as error:
+            print("X was made with Dask's array.query-planning on" in str(error))
+    """
+    assert run_python(code) == "True"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ridgeloss import RidgeObjective, ridge_loss
+from ridgeloss import RidgeObjective, column_variances, ridge_loss
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -27,7 +27,9 @@ def blocks(language):
 
 def test_python_sessions():
     texts = {str(page): "\n".join(found) for page, found in blocks("pycon").items() if found}
-    texts |= {thing.__name__: thing.__doc__ for thing in (ridge_loss, RidgeObjective)}
+    texts |= {
+        thing.__name__: thing.__doc__ for thing in (ridge_loss, RidgeObjective, column_variances)
+    }
     for name, text in texts.items():
         known = {} if name.endswith(".md") else globals().copy()
         session = doctest.DocTestParser().get_doctest(text, known, name, name, 0)

@@ -145,3 +145,8 @@ def test_overflow():
         RidgeObjective(np.full((9, 1), 1e308), np.ones(9), 0).compress()
     with pytest.raises(OverflowError, match="minimiser"):
         RidgeObjective([[1e-300]], [1e300], 0).minimizer()
+
+
+def test_a_theta_in_place_of_w():
+    with pytest.raises(ValueError, match=r"pass theta\[:-1\] and intercept=theta\[-1\]"):
+        ridge_loss([[1, 2]], [1, 2, 3], [0], 0)

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.model_selection import train_test_split
 
@@ -130,3 +131,45 @@ def test_candidates_of_one_target():
     objective = RidgeObjective(SMALL_X, SMALL_Y, pd.Series({"weak": 0.1, "strong": 9}))
     with pytest.raises(ValueError, match="theta's labels are not alpha's labels"):
         pickle.loads(pickle.dumps(objective))(pd.DataFrame({"strong": SMALL_W, "weak": SMALL_W}))
+
+
+DAYS = pd.date_range("2020", periods=6)
+DATE_SPELLINGS = {
+    "datetime64": lambda days: days,
+    "seconds": lambda days: days.as_unit("s"),
+    "date": lambda days: pd.Index(days.date),
+    "objects": lambda days: days.astype(object),
+    "Arrow date": lambda days: pd.Index(days.date, dtype=pd.ArrowDtype(pa.date32())),
+    "Arrow timestamp": lambda days: days.astype(pd.ArrowDtype(pa.timestamp("us"))),
+    "categories": pd.CategoricalIndex,
+    "a time zone": lambda days: days.tz_localize("Asia/Tokyo"),
+}
+
+
+@pytest.mark.parametrize("ours", DATE_SPELLINGS.values(), ids=DATE_SPELLINGS)
+@pytest.mark.parametrize("theirs", DATE_SPELLINGS.values(), ids=DATE_SPELLINGS)
+def test_dates_in_any_spelling(ours, theirs):
+    X, y = pd.DataFrame(np.ones(6), ours(DAYS)), pd.Series(1.0, theirs(DAYS))
+    assert ridge_loss(X, [1], y, 0) == 0
+    with pytest.raises(ValueError, match="in another order"):
+        ridge_loss(X, [1], y[::-1], 0)
+    now, later = (
+        pd.MultiIndex.from_product([["a", "b"], d]) for d in (ours(DAYS[:-1]), theirs(DAYS[1:]))
+    )
+    assert ridge_loss(pd.DataFrame(np.ones(10), now), [1], pd.Series(1.0, later), 0) == 0
+
+
+def test_dates_as_features():
+    X, w = pd.DataFrame(np.ones((1, 6)), columns=DAYS), pd.Series(0.0, DAYS.date)
+    assert ridge_loss(X, w, [0], 0) == 0
+    with pytest.raises(ValueError, match="labels are not X's column names"):
+        ridge_loss(X, w[::-1], [0], 0)
+
+
+@pytest.mark.parametrize("names", [("day", "shop"), (None, None)])
+def test_levels_in_another_order(names):
+    wide = pd.DataFrame(np.arange(12.0).reshape(6, 2), DAYS, ["a", "b"])
+    X = wide.rename_axis(index=names[0], columns=names[1]).stack(future_stack=True).to_frame()
+    assert ridge_loss(X, [1], X[0].swaplevel(), 0) == 0
+    with pytest.raises(ValueError, match="in another order"):
+        ridge_loss(X, [1], X[0].swaplevel().sort_index(), 0)

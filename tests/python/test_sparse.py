@@ -129,3 +129,13 @@ def test_complex_and_one_dimensional():
         ridge_loss(sp.coo_array(SMALL_X * 1j), SMALL_W, SMALL_Y, 0)
     with pytest.raises(ValueError, match="X must be 2-D"):
         ridge_loss(sp.coo_array(SMALL_Y), SMALL_W, SMALL_Y, 0)
+
+
+def test_a_repeated_flag_counts_once():
+    flags, places = np.ones(3, bool), np.array([1, 0, 1])
+    coo, csr = sp.coo_array((flags, ([0, 0, 0], places))), sp.csr_array((flags, places, [0, 3]))
+    for X in (coo, csr, sp.csc_array((flags, [0, 0, 0], [0, 1, 3]))):
+        assert X.toarray().tolist() == [[True, True]]
+        assert ridge_loss(X, [0, 1], [0], 0) == RidgeObjective(X, [0], 0)([0, 1]) == 1
+        assert X.nnz == 3
+    assert ridge_loss([[1], [1]], [0], coo.T, 0) == 1

@@ -251,3 +251,10 @@ def test_importing_imports_no_other_library(run_python):
         print({"scipy", "pandas", "polars", "pyarrow", "dask", "torch"} & set(sys.modules))
     """
     assert run_python(code) == "set()"
+
+
+def test_a_null_row_of_a_polars_array():
+    rows = pl.DataFrame({"x": pl.Series(np.ones((3, 2))), "keep": [True, False, True]})
+    X = rows.select(pl.when("keep").then("x")).to_series()
+    with pytest.raises(ValueError, match=r"X\[1\] is missing"):
+        ridge_loss(X, [1, 1], [0, 0, 0], 0)

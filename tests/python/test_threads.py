@@ -212,7 +212,7 @@ def test_without_room_for_threads_or_memory(run_python):
         print(objective(w) == expected, len(os.listdir("/proc/self/task")) == before)
         try:
             large.compress()
-        except MemoryError:
-            print(objective(w) == expected)
+        except MemoryError as error:
+            print(objective(w) == expected and "for the compressed factor" in str(error))
     """
     assert run_python(code).split() == ["True"] * 3

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ridgeloss._inputs.indexes import in_one_form
 from ridgeloss._inputs.libraries import is_a
 from ridgeloss._typing import Array
 
@@ -25,10 +26,14 @@ def find_mismatch(a: Any, b: Any, *, is_block: bool = False) -> Mismatch | None:
     In a block of a longer whole, a plain index may count from any start.
     """
     are_rows = not isinstance(a, list)
-    if len(a) != len(b) or (a.equals(b) if are_rows else a == b):
+    if len(a) != len(b) or (_are_alike(a, b) and a.equals(b) if are_rows else a == b):
         return None
-    if are_rows and (a.nlevels != b.nlevels or _values_lag(a, b)):
-        return None
+    if are_rows:
+        if a.nlevels != b.nlevels:
+            return None
+        a, b = in_one_form(a, b)
+        if a.equals(b) or _values_lag(a, b):
+            return None
     has_plain = _is_plain(a, is_block) or _is_plain(b, is_block)
     # Sums tell most integer indexes apart, a hundred times faster than counting does.
     if has_plain and _are_integers(a) and _are_integers(b) and _sum(a) != _sum(b):
@@ -48,14 +53,18 @@ def find_mismatch(a: Any, b: Any, *, is_block: bool = False) -> Mismatch | None:
     return Mismatch.OVERLAPPING
 
 
+def _are_alike(a: Any, b: Any) -> bool:
+    """Whether pandas can compare two indexes without converting one."""
+    types = ([level.dtype for level in getattr(index, "levels", [index])] for index in (a, b))
+    return a is b or next(types) == next(types)
+
+
 def _codes(a: Any, b: Any) -> tuple[Array, Array]:
     """Number the distinct labels from 0. Nulls are one label."""
     if isinstance(a, list):
         numbers: dict[Any, int] = {}
         codes = np.array([numbers.setdefault(label, len(numbers)) for label in a + b])
     else:
-        if a.nlevels == 1:
-            a, b = a.get_level_values(0), b.get_level_values(0)
         codes = a.append(b).factorize(use_na_sentinel=False)[0]
     return codes[: len(a)], codes[len(a) :]
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -23,6 +24,15 @@ class Shaped(Protocol):
 
     shape: Shape
     y_shape: Shape
+
+
+@dataclass(slots=True)
+class Shapes:
+    shape: Shape
+    y_shape: Shape
+
+
+NO_TARGETS = object()  # in place of y_true, where only X counts
 
 
 def read_array(name: str, value: Any) -> Array:
@@ -75,7 +85,11 @@ def read_parameters(name: str, value: Any, data: Shaped, with_intercept: bool = 
     rows = data.shape[1] + with_intercept
     if not 0 < len(shape) < 3 or shape[0] != rows:
         reason = f"X has shape {data.shape}{' and there is an intercept' * with_intercept}"
-        raise _misfit(name, shape, reason, rows, "k")
+        error = _misfit(name, shape, reason, rows, "k")
+        if name == "w" and shape[:1] == (rows + 1,):
+            hint = "pass theta[:-1] and intercept=theta[-1]"
+            raise ValueError(f"{error}; for a theta that ends with its intercept, {hint}")
+        raise error
     if len(y_shape) == 2 and y_shape[1] != 1 and shape[1:] != y_shape[1:]:
         raise ValueError(
             f"{name} has shape {shape}, but y_true has shape {y_shape}, "

@@ -99,6 +99,8 @@ def _refuse_hidden_meaning(name: str | Column, value: Any) -> None:
     elif is_a(value, "polars.Series"):
         if not _NUMBER_TYPE.match(str(value.dtype).lower().removeprefix("array(")):
             raise not_numbers(name, value.dtype)
+        if value.dtype.is_nested() and value.null_count():  # a null row can keep its old numbers
+            raise ValueError(describe(name, [value.is_null().arg_max()], "missing"))
     elif is_a(value, "polars.LazyFrame"):
         raise TypeError(f"{name} is a LazyFrame; collect() it, or stream it with from_batches")
     elif is_a(value, "numpy.MaskedArray"):

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ridgeloss._inputs.integers import may_be_rounded
 from ridgeloss._inputs.labels import Labels
-from ridgeloss._inputs.libraries import has_index, is_a, is_dask
+from ridgeloss._inputs.libraries import has_index, is_a, is_dask, is_table
 from ridgeloss._inputs.splits import Round, are_splits, read_splits
 from ridgeloss._typing import Array, Shape
 
@@ -53,7 +54,8 @@ def read_folds(folds: Any, shape: Shape, labels: Labels, is_lazy: bool) -> Any:
 def _read_count(folds: Any, n: float) -> int:
     if isinstance(folds, bool | np.bool_) or not hasattr(folds, "__index__"):
         raise TypeError(
-            f"folds must be None, an integer, a label for each row or splits, not {type(folds).__name__}"
+            "folds must be None, an integer, a label for each row or splits, "
+            f"not {type(folds).__name__}"
         )
     count = operator.index(folds)
     if math.isnan(n):
@@ -67,29 +69,50 @@ def _read_count(folds: Any, n: float) -> int:
 
 
 def _as_labels(folds: Any) -> Array:
-    try:
-        values: Array = np.asarray(folds)
-    except ValueError:
-        raise ValueError("folds must hold one label for each row, or (train, test) pairs") from None
-    # NumPy would turn a mixture into text, where 1 is "1" and NaN is "nan".
-    if isinstance(folds, list | tuple) and values.dtype.kind in "US" and values.ndim == 1:
-        values = np.array(folds, object)
+    values, is_null = _with_nulls(folds)
     if values.shape[1:] == (1,):
         values = values[:, 0]
-    if has_index(folds):
-        is_null = np.asarray(folds.isna())
-    elif values.dtype == object:
-        is_null = np.array([_is_null(label) for label in values.ravel()], bool)
+    if values.dtype.kind in "OT":
+        values = values.astype(object, copy=False)
+        is_null = is_null | np.array([_is_null(label) for label in values.flat], bool)
     else:
-        is_null = values != values
-    if is_a(folds, "numpy.MaskedArray"):
-        is_null = is_null.ravel() | np.ma.getmaskarray(folds).ravel()
+        is_null = is_null | (values != values).ravel()
     if is_null.any():
         raise ValueError(f"folds[{np.argmax(is_null)}] is missing; every row needs a fold")
     return values
 
 
+def _with_nulls(folds: Any) -> tuple[Array, Array]:
+    """Return the labels with none merged, and the nulls that only their library can see."""
+    if is_table(folds) and not has_index(folds) and folds.shape[1] == 1:
+        folds = folds.to_series() if is_a(folds, "polars.DataFrame") else folds.column(0)
+    is_null: Any = False
+    if is_a(folds, "pyarrow.Array", "pyarrow.ChunkedArray"):
+        if hasattr(folds.type, "index_type"):  # a dictionary, whose values may be null too
+            folds = folds.cast(folds.type.value_type)
+        is_null = folds.is_null()
+    elif is_a(folds, "polars.Series"):
+        is_null = folds.is_null()
+        folds = folds.to_list() if str(folds.dtype).endswith("Int128") else folds
+    elif is_a(folds, "numpy.MaskedArray"):
+        is_null = np.ma.getmaskarray(folds)
+    elif hasattr(folds, "isna") and not is_a(folds, "pandas.MultiIndex"):
+        is_null = folds.isna()
+    try:
+        values: Array = np.asarray(folds)
+    except ValueError:
+        raise ValueError("folds must hold one label for each row, or (train, test) pairs") from None
+    # NumPy would turn a mixture into text, where 1 is "1", and long integers into floats.
+    if isinstance(folds, list | tuple) and (
+        values.dtype.kind in "US" or (values.dtype.kind == "f" and may_be_rounded(values))
+    ):
+        values = np.array(folds, object)
+    return values, np.asarray(is_null).ravel()
+
+
 def _is_null(label: Any) -> bool:
+    if isinstance(label, tuple):
+        return any(map(_is_null, label))
     return label is None or type(label).__name__ == "NAType" or bool(label != label)
 
 

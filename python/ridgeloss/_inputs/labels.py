@@ -69,6 +69,21 @@ class Labels:
         """Add alpha or the intercept."""
         return self.with_targets(name, value.index.tolist()) if has_index(value) else self
 
+    def with_other_rows(self, other: Labels) -> Labels:
+        """Add the column names of an X that is not the objective's own."""
+        if (names := other.column_names) is None:
+            return self
+        for name, known in self.features.items():
+            ours, theirs = _comparable(names), _comparable(known)
+            is_strict = name == "X" and _has_text(names) and _has_text(known)
+            if ours != theirs and (is_strict or find_mismatch(ours, theirs)):
+                raise ValueError(
+                    "X's column names are not the objective's in order: "
+                    f"{_first_difference(ours, theirs)}; select its columns in that order, or "
+                    "pass X.to_numpy() to match by position"
+                )
+        return Labels({}, {**self.features, "X": names}, self.targets)
+
     def with_part(self, part: Labels, whose: str) -> Labels:
         """Add the names of more rows of the same data. Names that both have must be equal."""
         for known, added in ((self.features, part.features), (self.targets, part.targets)):
@@ -105,6 +120,14 @@ def plain_labels(labels: Iterable[Any]) -> list[str | int]:
     return [label if type(label) is str else _plain(label) for label in labels]
 
 
+def _comparable(labels: Iterable[Any]) -> list[str | int]:
+    """A date is the same label as its midnight."""
+    return [
+        label.replace(" 00:00:00", "") if isinstance(label, str) else label
+        for label in plain_labels(labels)
+    ]
+
+
 def _plain(label: Any) -> str | int:
     if isinstance(label, tuple):
         return str(tuple(map(_plain, label)))
@@ -113,7 +136,7 @@ def _plain(label: Any) -> str | int:
 
 
 def _first_difference(labels: Sequence[Any], expected: Sequence[Any]) -> str | None:
-    pairs = zip_longest(plain_labels(labels), plain_labels(expected))
+    pairs = zip_longest(_comparable(labels), _comparable(expected))
     for position, (label, other) in enumerate(pairs):
         if label != other:
             return f"{label!r} at position {position} should be {other!r}"
@@ -131,7 +154,7 @@ def _check_axis(
     name: str, labels: Sequence[Any], others: Axis, *, must_be_equal: bool = False
 ) -> None:
     for other, known in others.items():
-        ours, theirs = plain_labels(labels), plain_labels(known)
+        ours, theirs = _comparable(labels), _comparable(known)
         if ours != theirs and (must_be_equal or find_mismatch(ours, theirs)):
             whose = f"{other}'s column names" if other in ("X", "y_true") else f"{other}'s labels"
             how = f"{name}.loc[X.columns]" if other == "X" else f"{name}.reindex(), in that order"

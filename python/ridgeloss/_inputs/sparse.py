@@ -11,7 +11,9 @@ from ridgeloss._typing import Array
 
 
 def read_sparse(name: str, matrix: Any) -> Sparse:
-    if matrix.format not in ("csr", "csc"):
+    if matrix.format not in ("csr", "csc") or (
+        matrix.dtype == bool and _repeats_a_flag(name, matrix)
+    ):
         matrix = safe_copy(name, matrix).tocsr()
     return Sparse(
         matrix.shape,
@@ -22,11 +24,41 @@ def read_sparse(name: str, matrix: Any) -> Sparse:
     )
 
 
+def _repeats_a_flag(name: str, matrix: Any) -> bool:
+    """The core would add two True entries up to 2, but their own sum is True."""
+    ends, size = as_indices(name, matrix.indptr), min(len(matrix.indices), len(matrix.data))
+    lines = matrix.shape[matrix.format == "csc"]
+    is_safe = (
+        len(ends) == lines + 1
+        and ends[0] == 0
+        and ends[-1] <= size
+        and (ends[1:] >= ends[:-1]).all()
+    )
+    return (
+        bool(is_safe)
+        and not matrix.has_canonical_format
+        and _has_duplicates(_checked_copy(name, matrix))
+    )
+
+
 def safe_copy(name: str, matrix: Any) -> Any:
     """Return a copy that SciPy can convert.
 
-    Its conversions trust the structure, and add up duplicates in the matrix's own dtype.
+    Its conversions trust the structure, and add up duplicates in the matrix's own dtype, which is
+    right only for bool.
     """
+    copy = _checked_copy(name, matrix)
+    if copy.dtype == bool:
+        copy = copy.tocoo()
+        copy.sum_duplicates()
+    dtype = exact_dtype([copy.data])
+    if dtype.kind in "iu" and _has_duplicates(copy):  # whose sum could wrap around
+        dtype = np.dtype(np.longdouble)
+    copy.data = copy.data.astype(dtype, copy=False)
+    return copy
+
+
+def _checked_copy(name: str, matrix: Any) -> Any:
     as_array(name, np.empty(0, matrix.dtype))
     try:
         if matrix.format == "lil" and list(map(len, matrix.rows)) != list(map(len, matrix.data)):
@@ -38,10 +70,6 @@ def safe_copy(name: str, matrix: Any) -> Any:
             copy = copy.tocoo()
     except ValueError as error:
         raise ValueError(f"{name} is a malformed sparse matrix: {error}") from None
-    dtype = exact_dtype([copy.data])
-    if dtype.kind in "iu" and _has_duplicates(copy):  # whose sum could wrap around
-        dtype = np.dtype(np.longdouble)
-    copy.data = copy.data.astype(dtype, copy=False)
     return copy
 
 

@@ -27,6 +27,9 @@ class CompressedRows(LocalRows):
     def compressed(self) -> CompressedRows:
         return self
 
+    def predict(self, theta: Array) -> Floats:
+        raise ValueError("a compressed objective has no rows of its own to predict; pass X")
+
     def total_weight(self) -> float:
         return check_total_weight(self.compression.total_weight, len(self.y))
 

@@ -3,16 +3,26 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from ridgeloss import _core
 from ridgeloss._errors import check_model, check_total_weight, errors_in
-from ridgeloss._inputs.arguments import check_row_shapes, own_floats, own_targets, read_array
+from ridgeloss._inputs.arguments import (
+    NO_TARGETS,
+    check_row_shapes,
+    own_floats,
+    own_targets,
+    read_array,
+)
 from ridgeloss._inputs.borrowing import snapshot
 from ridgeloss._inputs.labels import Labels, read_labels
 from ridgeloss._inputs.libraries import has_index, is_a, is_dask, is_sparse, is_table
 from ridgeloss._inputs.sparse import safe_copy
 from ridgeloss._inputs.tables import column_labels
+from ridgeloss._records import Moments
 from ridgeloss._sources.compressed import CompressedRows, compress
 from ridgeloss._sources.dask_blocks import Blocks, check_block, delayed, example, shape_of
 from ridgeloss._sources.memory import MemoryRows, read_rows, sum_weights
@@ -36,18 +46,22 @@ class DaskRows:
 
     def __init__(self, X: Any, y_true: Any, sample_weight: Any, to_keep: bool) -> None:
         self.X = _sliceable("X", snapshot(X) if to_keep else X)
-        self.y = _sliceable("y_true", y_true)
+        has_y = y_true is not NO_TARGETS
+        self.y = _sliceable("y_true", y_true) if has_y else NO_TARGETS
         self.sample_weight = weights = (
             None if sample_weight is None else _sliceable("sample_weight", sample_weight)
         )
-        self.shape, self.y_shape = shape_of("X", self.X), shape_of("y_true", self.y)
+        self.shape = shape_of("X", self.X)
+        self.y_shape = shape_of("y_true", self.y) if has_y else self.shape[:1]
         weight_shape = None if weights is None else shape_of("sample_weight", weights)
         check_row_shapes(self.shape, self.y_shape, weight_shape)
 
         # A collection's example has no rows, so its index passes here. Each block checks its own.
         table = example(self.X)
         names = column_labels(table) if is_table(table) else None
-        self.labels = read_labels(table, names, example(y_true), example(sample_weight))
+        self.labels = read_labels(
+            table, names, example(y_true) if has_y else None, example(sample_weight)
+        )
         if to_keep:
             self._own_what_is_in_memory()
         self._blocks = Blocks(self._arguments())
@@ -57,13 +71,12 @@ class DaskRows:
         quantity: "_core.Quantity",
         name: str,
         w: Array,
-        ends_with_intercept: bool,
         intercept: PerColumn,
         alpha: PerColumn,
         penalty_factor: Array | None,
     ) -> _Mean:
         check_model(name, w, intercept, alpha, penalty_factor)
-        request = (quantity, name, w, ends_with_intercept, intercept, alpha, penalty_factor)
+        request = (quantity, name, w, intercept, alpha, penalty_factor)
         mean = self.reduce(partial(_evaluate_block, request), _average)
         check_total_weight(mean.total_weight, mean.n_rows)
         return mean
@@ -81,6 +94,14 @@ class DaskRows:
         rows = self.compressed()
         rows.total_weight()  # refuses rows that weigh nothing
         return rows.minimize(alpha, fit_intercept, penalty_factor)
+
+    def predict(self, theta: Array) -> Floats:
+        return np.concatenate(self.map(partial(MemoryRows.predict, theta=theta)))
+
+    def moments(self) -> Moments:
+        n_rows, whole = self.reduce(_measure_block, _merge_moments)
+        check_total_weight(whole.weight, n_rows)
+        return whole
 
     def total_weight(self) -> float:
         weights, n = self.sample_weight, self.shape[0]
@@ -118,9 +139,13 @@ class DaskRows:
         result: _Result = tasks[0].compute()
         return result
 
+    def map(self, on_block: Callable[..., _Result], **more: Any) -> list[_Result]:
+        """The same, with the results in a list."""
+        return self.reduce(partial(_in_list, on_block), _join, **more)
+
     def _arguments(self) -> dict[str, Any]:
-        weights = {} if self.sample_weight is None else {"sample_weight": self.sample_weight}
-        return {"X": self.X, "y_true": self.y} | weights
+        given = {"X": self.X, "y_true": self.y, "sample_weight": self.sample_weight}
+        return {name: a for name, a in given.items() if a is not None and a is not NO_TARGETS}
 
     def _names(self) -> Labels:
         """The labels without those of the rows, which need not travel."""
@@ -150,12 +175,45 @@ class _Job:
     def run(self, place: str, extra: dict[str, Any], **block: Any) -> Any:
         with errors_in(place):
             check_block(block, self.shuffled_apart)
-            X, y, weights = block.pop("X"), block.pop("y_true"), block.pop("sample_weight", None)
+            X, y, weights = (
+                block.pop("X"),
+                block.pop("y_true", NO_TARGETS),
+                block.pop("sample_weight", None),
+            )
             rows = read_rows(X, y, weights, is_block=True)
             for name, value in block.items():
                 rows.labels.with_rows(name, value, is_block=True)
             rows.labels = self.names.with_part(rows.labels, "the whole's")
             return self.on_block(rows, **block, **extra)
+
+
+def _in_list(on_block: Callable[..., Any], rows: MemoryRows, **block: Any) -> list[Any]:
+    return [on_block(rows, **block)]
+
+
+def _join(lists: list[list[Any]]) -> list[Any]:
+    return list(chain.from_iterable(lists))
+
+
+def _measure_block(rows: MemoryRows) -> tuple[int, Moments]:
+    try:
+        return rows.shape[0], rows.moments()
+    except _core.NoWeight:
+        return rows.shape[0], Moments(0.0, *np.zeros((3, rows.shape[1])))
+
+
+def _merge_moments(blocks: list[tuple[int, Moments]]) -> tuple[int, Moments]:
+    """As Chan, Golub and LeVeque merge variances, about the means of the heaviest part."""
+    n_rows, parts = sum(n for n, _ in blocks), [part for _, part in blocks if part.weight > 0]
+    if not parts:
+        return n_rows, blocks[0][1]
+    base, weight = max(parts, key=lambda part: part.weight), sum(part.weight for part in parts)
+    shares = np.array([[part.weight / weight] for part in parts])
+    steps = np.array([(p.means - base.means) + (p.mean_lows - base.mean_lows) for p in parts])
+    step = (shares * steps).sum(axis=0)
+    distances = np.hypot([part.deviations for part in parts], steps - step)
+    deviations = np.hypot.reduce(np.sqrt(shares) * distances, axis=0)
+    return n_rows, Moments(weight, base.means, base.mean_lows + step, deviations)
 
 
 def _evaluate_block(request: tuple[Any, ...], rows: MemoryRows) -> _Mean:

@@ -96,6 +96,11 @@ def _cut_lazy(name: str, value: Any, lengths: tuple[Any, ...]) -> list[Any]:
     # Optimised apart, each argument would get its own run of a loader or shuffle that they share.
     if _is_frame(value):
         blocks = list(value.to_delayed(optimize_graph=False))
+    elif not hasattr(value, "to_delayed"):
+        raise ValueError(
+            f"{name} was made with Dask's array.query-planning on, and such an array cannot be "
+            "read block by block; turn that setting off before importing dask.array"
+        )
     else:
         chunks: dict[int, Any] = dict.fromkeys(range(1, value.ndim), -1)
         if not math.isnan(sum(lengths) + value.shape[0]):

@@ -30,13 +30,12 @@ class LocalRows:
         quantity: "_core.Quantity",
         name: str,
         w: Array,
-        ends_with_intercept: bool,
         intercept: PerColumn,
         alpha: PerColumn,
         penalty_factor: Array | None,
     ) -> _core.Evaluation:
         try:
-            return quantity(self, w, ends_with_intercept, intercept, alpha, penalty_factor)
+            return quantity(self, w, intercept, alpha, penalty_factor)
         except _core.BadValue as error:
             check_model(name, w, intercept, alpha, penalty_factor)
             raise self.in_callers_terms(error) from None

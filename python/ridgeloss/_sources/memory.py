@@ -9,6 +9,7 @@ from numpy import ndarray
 from ridgeloss import _core
 from ridgeloss._errors import check_total_weight
 from ridgeloss._inputs.arguments import (
+    NO_TARGETS,
     check_row_shapes,
     own_floats,
     own_targets,
@@ -19,10 +20,10 @@ from ridgeloss._inputs.arrays import REAL_KINDS
 from ridgeloss._inputs.borrowing import snapshot, watch
 from ridgeloss._inputs.labels import NO_LABELS, read_labels
 from ridgeloss._inputs.libraries import has_index
-from ridgeloss._records import Matrix
+from ridgeloss._records import Matrix, Moments
 from ridgeloss._sources.compressed import CompressedRows, compress
 from ridgeloss._sources.local import LocalRows
-from ridgeloss._typing import Array
+from ridgeloss._typing import Array, Floats
 
 
 class MemoryRows(LocalRows):
@@ -30,10 +31,16 @@ class MemoryRows(LocalRows):
     frame: Any  # an objective's snapshot of a pandas X, which only has to stay alive
 
     def compressed(self) -> CompressedRows:
-        try:
+        with self.callers_terms():
             return compress([self], self.labels)
-        except _core.BadValue as error:
-            raise self.in_callers_terms(error) from None
+
+    def predict(self, theta: Array) -> Floats:
+        with self.callers_terms():
+            return _core.predict(self, theta)
+
+    def moments(self) -> Moments:
+        with self.callers_terms():
+            return Moments(*_core.column_moments(self))
 
     def total_weight(self) -> float:
         return check_total_weight(sum_weights(self.sample_weight, len(self.y)), len(self.y))
@@ -62,6 +69,8 @@ def read_rows(X: Any, y_true: Any, sample_weight: Any, is_block: bool = False) -
     else:
         matrix, column_names = read_matrix(X)
     is_ready = type(y_true) is ndarray and y_true.dtype.kind in REAL_KINDS
+    if y_true is NO_TARGETS:
+        y_true, is_ready = np.broadcast_to(0.0, matrix.shape[:1]), True
     y = y_true if is_ready else read_array("y_true", y_true)
     weights = None if sample_weight is None else read_array("sample_weight", sample_weight)
     rows = MemoryRows(matrix, y, weights, NO_LABELS)

@@ -30,7 +30,6 @@ class Source(Shaped, Protocol):
         quantity: "_core.Quantity",
         name: str,
         w: Array,
-        ends_with_intercept: bool,
         intercept: PerColumn,
         alpha: PerColumn,
         penalty_factor: Array | None,
@@ -41,6 +40,9 @@ class Source(Shaped, Protocol):
         self, alpha: PerColumn, fit_intercept: bool, penalty_factor: Array | None
     ) -> Floats:
         """As `_core.minimize`."""
+
+    def predict(self, theta: Array) -> Floats:
+        """As `_core.predict`."""
 
     def compressed(self) -> CompressedRows:
         """The result may weigh nothing, as a batch may."""

@@ -2,7 +2,7 @@
 
 Rows that every split treats alike are an atom; with labels, those are the folds. Each atom is
 compressed, and the core takes the factors as it would take the rows. For leave-one-out, each block
-meets a factor of all the others. Where factors would be no smaller than the rows, those are gathered.
+meets a factor of all the others. Where factors would be no smaller, the rows are gathered.
 """
 
 from collections import Counter, defaultdict
@@ -40,7 +40,8 @@ def hold_out(
     labels = {} if folds is None else {"folds": _atoms(rounds) if rounds else folds}
 
     def read(step: int, on_block: Callable[..., Any], **more: Any) -> list[Any]:
-        return _map(source, on_block, part_of(report, step, _STEPS), labels | more)
+        with _following(part_of(report, step, _STEPS)):
+            return source.map(on_block, **labels, **more)
 
     sizes = read(0, _survey)
     names = list(dict.fromkeys(chain.from_iterable(sizes)))
@@ -82,13 +83,6 @@ def hold_out(
     return np.concatenate([result for result in found if result is not None])
 
 
-def _map(
-    source: DaskRows, on_block: Callable[..., Any], report: Report, arguments: dict[str, Any]
-) -> list[Any]:
-    with _following(report):
-        return source.reduce(partial(_in_list, on_block), _join, **arguments)
-
-
 def _following(report: Report) -> Any:
     """Dask's local schedulers report their tasks. A cluster has its dashboard."""
 
@@ -101,14 +95,6 @@ def _following(report: Report) -> Any:
             report(done / (done + left))
 
     return Callback(posttask=note) if report else nullcontext()  # type: ignore[no-untyped-call]
-
-
-def _in_list(on_block: Callable[..., Any], rows: MemoryRows, **block: Any) -> list[Any]:
-    return [on_block(rows, **block)]
-
-
-def _join(lists: list[list[Any]]) -> list[Any]:
-    return list(chain.from_iterable(lists))
 
 
 def _atoms(rounds: list[Round]) -> Array:

@@ -33,23 +33,21 @@ bool split(const DualSpace& space, const Sparse& x, Indices kept, SplitRows& out
 
     out.diagonal.assign(problem.n, 0);
     Numbers values;
-    Indices indices, offsets{0};
-    std::vector<Entry> entries;
-    for (size_t line = 0; line < line_count(x); ++line) {
-        visit_line(x, line, entries, [&](size_t i, size_t j, double value) {
-            const double root = space.row_factors.roots[i], factor = space.inverse_factors[j];
-            if (numbers[j] > 0) {
-                values.push_back(root * value * std::sqrt(factor));
-                indices.push_back(x.by_row ? numbers[j] - size_t{1} : i);
-            } else {
-                const double centred = root * (value - space.moments.means[j]);
-                out.diagonal[i] += centred * centred * factor;
-            }
-        });
-        if (values.size() > 2 * (problem.m + problem.n)) return false;
-        if (x.by_row || numbers[line] > 0) offsets.push_back(values.size());
-        problem.worker.progress(16 * (entries.size() + 1));
-    }
+    Indices indices, offsets(1 + (x.by_row ? problem.n : kept.size()));
+    const size_t most = 2 * (problem.m + problem.n);
+    visit_lines(x, {0, line_count(x)}, problem.worker, [&](size_t i, size_t j, double value) {
+        const double root = space.row_factors.roots[i], factor = space.inverse_factors[j];
+        if (numbers[j] == 0) {
+            const double centred = root * (value - space.moments.means[j]);
+            out.diagonal[i] += centred * centred * factor;
+        } else if (values.size() <= most) {
+            values.push_back(root * value * std::sqrt(factor));
+            indices.push_back(x.by_row ? numbers[j] - size_t{1} : i);
+            ++offsets[x.by_row ? i + 1 : numbers[j]];
+        }
+    });
+    if (values.size() > most) return false;
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     out.kept = {x.by_row,          problem.n,          kept.size(),
                 std::move(values), std::move(indices), std::move(offsets)};
     return true;
