@@ -1,3 +1,14 @@
+# An application's fast-math flags would remove the checks for NaN, and fused operations would break
+# the error terms of doubled precision. clang-cl fuses even under /fp:precise.
+function(ridgeloss_round_exactly target)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /fp:precise
+                                             $<$<CXX_COMPILER_ID:Clang>:/clang:-ffp-contract=off>)
+  else()
+    target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off)
+  endif()
+endfunction()
+
 # How the library's own sources are compiled. Only C++17 itself reaches its users.
 function(ridgeloss_configure target)
   target_compile_features(${target} PUBLIC cxx_std_17)
@@ -10,13 +21,11 @@ function(ridgeloss_configure target)
                INTERPROCEDURAL_OPTIMIZATION OFF
                CXX_VISIBILITY_PRESET hidden
                VISIBILITY_INLINES_HIDDEN ON)
-  # An application's fast-math flags would remove the checks for NaN, and fused
-  # operations would break the error terms of doubled precision.
-  if(MSVC)
-    target_compile_options(${target} PRIVATE /fp:precise)
-  else()
-    target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno -fno-lto
-                                             $<$<NOT:$<CONFIG:Debug>>:-O3>)
+  ridgeloss_round_exactly(${target})
+  if(NOT MSVC)
+    target_compile_options(${target} PRIVATE -fno-math-errno -fno-lto $<$<NOT:$<CONFIG:Debug>>:-O3>)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL MSVC) # standard C++, which it leaves off
+    target_compile_options(${target} PRIVATE /permissive- /Zc:externConstexpr /Zc:lambda)
   endif()
   # GCC spills AVX registers with aligned moves, but does not align the stack for them on Windows.
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)

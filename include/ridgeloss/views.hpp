@@ -33,6 +33,7 @@ enum class Type : std::uint8_t {
     float32,
     float64,
     long_double,
+    doubled,  ///< two doubles: the nearest to a number, and what that leaves
 };
 
 /// How one number is stored. Arithmetic is in double whatever this is.

@@ -42,6 +42,8 @@ def first_true(flags: Array) -> tuple[int, ...]:
 def check_values(name: str, values: Array | float, *, may_be_negative: bool = True) -> None:
     """Refuse bad values now. Where a pass over the data follows at once, the core does this."""
     values = np.asarray(values)
+    if values.dtype.names:  # in two parts
+        values = values["high"]
     good = np.isfinite(values) if may_be_negative else np.isfinite(values) & (values >= 0)
     # On a short array, that is a third of the time of all().
     if 0 in good.tobytes() if good.size < 1000 else not good.all():

@@ -39,7 +39,9 @@ Type type_of(char kind, py::ssize_t size) {
                    : size == 4 ? Type::float32
                    : size == 2 ? Type::float16
                                : Type::long_double;
-        default: throw py::type_error("expected an array of real numbers");
+        default:
+            if (kind == 'V' && size == sizeof(double[2])) return Type::doubled;
+            throw py::type_error("expected an array of real numbers");
     }
 }
 

@@ -52,6 +52,11 @@ RIDGELOSS_INLINE double to_double(Remainder<T> value) {
     }
 }
 
+struct LowPart {
+    double high, low;
+};
+RIDGELOSS_INLINE double to_double(LowPart value) { return value.low; }
+
 template <class T, bool Swapped>
 RIDGELOSS_INLINE void widen_run(const char* from, ptrdiff_t stride, size_t size,
                                 double* __restrict out) {
@@ -107,6 +112,7 @@ void widen(const Vector& values, double* out) {
         case Type::float32: return widen_as<float>(values, out);
         case Type::float64: return widen_as<double>(values, out);
         case Type::long_double: return widen_as<long double>(values, out);
+        case Type::doubled: return widen_as<double>(values, out);
     }
 }
 
@@ -115,6 +121,7 @@ void widen_remainders(const Vector& values, double* out) {
         case Type::int64: return widen_as<Remainder<std::int64_t>>(values, out);
         case Type::uint64: return widen_as<Remainder<std::uint64_t>>(values, out);
         case Type::long_double: return widen_as<Remainder<long double>>(values, out);
+        case Type::doubled: return widen_as<LowPart>(values, out);
         default:
             for (size_t i = 0; i < values.size; ++i) out[i] = 0;
     }

@@ -20,6 +20,7 @@ constexpr size_t size_of(Element element) {
         case Type::uint32:
         case Type::float32: return 4;
         case Type::long_double: return sizeof(long double);
+        case Type::doubled: return 16;
         default: return 8;
     }
 }
@@ -33,7 +34,8 @@ constexpr bool is_read_in_place(Type type) {
 
 /// Whether a double may not hold all of it.
 constexpr bool has_remainders(Type type) {
-    return type == Type::int64 || type == Type::uint64 || type == Type::long_double;
+    return type == Type::int64 || type == Type::uint64 || type == Type::long_double ||
+           type == Type::doubled;
 }
 
 inline void widen(const Vector& values, Part part, double* out) {

@@ -73,7 +73,7 @@ Columns Subset::gather(const Columns& x, Listed rows) {
         for (places.clear(); row != rows.end() && *row >= end[-1] && *row < *end; ++row)
             places.push_back(*row - end[-1]);
 
-        constexpr size_t widest = sizeof(long double);
+        constexpr size_t widest = size_of({Type::doubled});
         size_t bytes = 0;
         for (size_t j = 0; j < x.cols; ++j)
             bytes += round_up(places.size() * size_of(batch[j].element), widest);

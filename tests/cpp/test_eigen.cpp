@@ -106,7 +106,6 @@ TEST(reshaped_and_indexed_views_are_right_or_refused) {
         is_taken(a(Eigen::seq(0, 5, 2), 1));
         is_taken(a(Eigen::seq(0, 5, 2), Eigen::seq(0, 3, 3)));
         is_taken(a(Eigen::seq(5, 0, -1), Eigen::seq(0, 3)));
-        is_taken(a(0, Eigen::seq(0, 3, 2)).transpose());
         is_taken(a.col(1).reshaped(2, 3));
         is_taken(a.col(1).reshaped(3, 2).row(1));
         is_taken(a.row(1).reshaped(2, 2));

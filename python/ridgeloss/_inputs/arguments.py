@@ -11,9 +11,9 @@ from numpy import ndarray
 from ridgeloss import _core
 from ridgeloss._errors import check_values
 from ridgeloss._inputs.arrays import REAL_KINDS, as_array
-from ridgeloss._inputs.integers import exact_dtype
+from ridgeloss._inputs.integers import assignable, exact_dtype, nearest
 from ridgeloss._inputs.libraries import is_sparse, is_table
-from ridgeloss._inputs.sparse import read_sparse, safe_copy
+from ridgeloss._inputs.sparse import read_sparse, to_array
 from ridgeloss._inputs.tables import read_table, stack_columns
 from ridgeloss._records import Matrix
 from ridgeloss._typing import Array, Floats, PerColumn, Shape
@@ -40,7 +40,7 @@ def read_array(name: str, value: Any) -> Array:
         return value if value.dtype.kind in REAL_KINDS else as_array(name, value)
     if is_table(value):
         return stack_columns(read_table(name, value)[0])
-    return as_array(name, safe_copy(name, value).toarray() if is_sparse(value) else value)
+    return to_array(name, value) if is_sparse(value) else as_array(name, value)
 
 
 def read_matrix(X: Any) -> tuple[Matrix, Sequence[Any] | None]:
@@ -99,7 +99,7 @@ def read_parameters(name: str, value: Any, data: Shaped, with_intercept: bool = 
 
 
 def read_penalty_factor(value: Any, data: Shaped) -> Array:
-    factor = read_array("penalty_factor", value)
+    factor = nearest(read_array("penalty_factor", value))
     if factor.shape != data.shape[1:]:
         raise _misfit("penalty_factor", factor.shape, f"X has shape {data.shape}", data.shape[1])
     return factor
@@ -109,7 +109,7 @@ def read_per_column(name: str, value: Any) -> PerColumn:
     """Read alpha or the intercept: one number, or one for each column."""
     if isinstance(value, float) or (type(value) is int and abs(value) < 2**1023):
         return float(value)
-    array = read_array(name, value)
+    array = nearest(read_array(name, value))
     if array.ndim > 1:
         raise ValueError(f"{name} must be a number or 1-D, but has shape {array.shape}")
     return array if array.ndim else float(array)
@@ -128,7 +128,7 @@ def check_per_column(name: str, value: PerColumn, other: str, shape: Shape) -> P
 def own_floats(name: str, values: Array, *, may_be_negative: bool = False) -> Floats:
     """Return a checked copy, for an objective to keep."""
     with np.errstate(over="ignore"):  # a long double can be too large, which is reported below
-        copy = np.array(values, dtype=np.float64, order="F")
+        copy = np.array(nearest(values), dtype=np.float64, order="F")
     check_values(name, copy, may_be_negative=may_be_negative)
     return copy
 
@@ -142,7 +142,7 @@ def own_targets(y: Array) -> Array:
         if not is_finite:
             check_values("y_true", floats)
     dtype = exact_dtype([y])
-    return floats if dtype == floats.dtype else np.array(y, dtype, order="F")
+    return floats if dtype == floats.dtype else np.array(assignable(y, dtype), dtype, order="F")
 
 
 def _misfit(name: str, shape: Shape, reason: str, rows: Any, columns: str = "") -> ValueError:

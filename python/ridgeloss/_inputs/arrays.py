@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ridgeloss._errors import Column, describe, first_true
-from ridgeloss._inputs.integers import exact_numbers, may_be_rounded
+from ridgeloss._inputs.integers import DOUBLED, exact_numbers, may_be_rounded
 from ridgeloss._inputs.libraries import is_a
 from ridgeloss._typing import Array
 
@@ -35,7 +35,7 @@ def as_integer(name: str, value: Any) -> int:
 def as_array(name: str | Column, value: Any) -> Array:
     array = value if type(value) is np.ndarray else _convert(name, value)
     kind = array.dtype.kind
-    if kind in REAL_KINDS:
+    if kind in REAL_KINDS or array.dtype == DOUBLED:
         return array
     if kind == "O":
         return _from_objects(name, array)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ridgeloss._inputs.arrays import as_array
-from ridgeloss._inputs.integers import exact_dtype
+from ridgeloss._inputs.integers import EXACT, exact_numbers
 from ridgeloss._records import Sparse
 from ridgeloss._typing import Array
 
@@ -14,7 +14,7 @@ def read_sparse(name: str, matrix: Any) -> Sparse:
     if matrix.format not in ("csr", "csc") or (
         matrix.dtype == bool and _repeats_a_flag(name, matrix)
     ):
-        matrix = safe_copy(name, matrix).tocsr()
+        matrix = to_csr(name, matrix)
     return Sparse(
         matrix.shape,
         matrix.format == "csr",
@@ -41,8 +41,27 @@ def _repeats_a_flag(name: str, matrix: Any) -> bool:
     )
 
 
-def safe_copy(name: str, matrix: Any) -> Any:
-    """Return a copy that SciPy can convert.
+def to_csr(name: str, matrix: Any) -> Any:
+    copy = _safe_copy(name, matrix)
+    if copy.dtype.kind == "f":
+        return copy.tocsr()
+    entries = copy.tocoo()  # whose duplicates are left for the core to add
+    order = np.argsort(entries.row, kind="stable")
+    ends = np.searchsorted(entries.row[order], np.arange(copy.shape[0] + 1))
+    return type(copy.tocsr())((entries.data[order], entries.col[order], ends), copy.shape)
+
+
+def to_array(name: str, matrix: Any) -> Array:
+    copy = _safe_copy(name, matrix)
+    if copy.dtype.kind == "f":
+        return as_array(name, copy.toarray())
+    entries, sums = copy.tocoo(), np.zeros(copy.shape, object)
+    np.add.at(sums, entries.coords, entries.data.astype(object))
+    return exact_numbers(sums)
+
+
+def _safe_copy(name: str, matrix: Any) -> Any:
+    """Return a copy that SciPy can convert: of floats, unless those would round a sum of integers.
 
     Its conversions trust the structure, and add up duplicates in the matrix's own dtype, which is
     right only for bool.
@@ -51,10 +70,8 @@ def safe_copy(name: str, matrix: Any) -> Any:
     if copy.dtype == bool:
         copy = copy.tocoo()
         copy.sum_duplicates()
-    dtype = exact_dtype([copy.data])
-    if dtype.kind in "iu" and _has_duplicates(copy):  # whose sum could wrap around
-        dtype = np.dtype(np.longdouble)
-    copy.data = copy.data.astype(dtype, copy=False)
+    if copy.dtype.kind == "f" or np.abs(copy.data, dtype=np.float64).sum() < EXACT:
+        copy.data = copy.data.astype(np.result_type(copy.dtype, np.float64), copy=False)
     return copy
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from ridgeloss import _core
 from ridgeloss._errors import Column
 from ridgeloss._inputs.arrays import REAL_KINDS, as_array, not_numbers
-from ridgeloss._inputs.integers import exact_dtype
+from ridgeloss._inputs.integers import assignable, exact_dtype
 from ridgeloss._inputs.libraries import is_a
 from ridgeloss._records import Matrix, Sparse, Table
 from ridgeloss._typing import Array
@@ -56,11 +56,12 @@ def stack_columns(table: Matrix) -> Array:
     if len(table.blocks) == 1 and table.shape[1] == 1:
         return table.blocks[0].reshape(-1, 1)
     stacked = np.empty(table.shape, exact_dtype(table.blocks), order="F")
+    blocks = [assignable(block, stacked.dtype) for block in table.blocks]
     if table.positions is None:
-        for j, column in enumerate(stacked.T if table.blocks else ()):
-            np.concatenate(table.blocks[j :: table.shape[1]], out=column, casting="unsafe")
+        for j, column in enumerate(stacked.T if blocks else ()):
+            np.concatenate(blocks[j :: table.shape[1]], out=column, casting="unsafe")
     else:
-        for block, positions in zip(table.blocks, table.positions, strict=True):
+        for block, positions in zip(blocks, table.positions, strict=True):
             stacked[:, positions] = block.reshape(len(stacked), len(positions))
     return stacked
 
@@ -109,11 +110,12 @@ def _with_sparse_columns(dense: Table, sparse: dict[int, Any]) -> Matrix:
     for block, places in zip(dense.blocks, positions, strict=True):
         values.update(zip(places, block.reshape(n, len(places)).T, strict=True))
     data = [values[j] for j in range(m)]
+    dtype = exact_dtype(data)
     rows = [sparse[j].sp_index.indices if j in sparse else every_row for j in range(m)]
     return Sparse(
         shape=(n, m),
         by_row=False,
-        data=np.concatenate(data, dtype=exact_dtype(data), casting="unsafe"),
+        data=np.concatenate([assignable(d, dtype) for d in data], dtype=dtype, casting="unsafe"),
         indices=np.concatenate(rows, dtype=index_type),
         indptr=np.cumsum([0, *map(len, rows)], dtype=index_type),
     )

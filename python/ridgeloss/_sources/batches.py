@@ -35,7 +35,7 @@ def shrink(rows: Source) -> LocalRows:
     )
     # Any pass checks X, while an error can still name its batch.
     with contextlib.suppress(_core.NoWeight):
-        copy.evaluate(_core.hessian_product, "w", np.zeros(X.shape[1]), False, 0.0, 0.0, None)
+        copy.evaluate(_core.hessian_product, "w", np.zeros(X.shape[1]), 0.0, 0.0, None)
     return copy
 
 

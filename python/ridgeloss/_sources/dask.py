@@ -20,7 +20,7 @@ from ridgeloss._inputs.arguments import (
 from ridgeloss._inputs.borrowing import snapshot
 from ridgeloss._inputs.labels import Labels, read_labels
 from ridgeloss._inputs.libraries import has_index, is_a, is_dask, is_sparse, is_table
-from ridgeloss._inputs.sparse import safe_copy
+from ridgeloss._inputs.sparse import to_csr
 from ridgeloss._inputs.tables import column_labels
 from ridgeloss._records import Moments
 from ridgeloss._sources.compressed import CompressedRows, compress
@@ -47,7 +47,7 @@ class DaskRows:
     def __init__(self, X: Any, y_true: Any, sample_weight: Any, to_keep: bool) -> None:
         self.X = _sliceable("X", snapshot(X) if to_keep else X)
         has_y = y_true is not NO_TARGETS
-        self.y = _sliceable("y_true", y_true) if has_y else NO_TARGETS
+        self.y: Any = _sliceable("y_true", y_true) if has_y else NO_TARGETS
         self.sample_weight = weights = (
             None if sample_weight is None else _sliceable("sample_weight", sample_weight)
         )
@@ -259,7 +259,7 @@ def _sliceable(name: str, value: Any) -> Any:
     if has_index(value) or (name == "X" and is_table(value)):
         return value
     if name == "X" and is_sparse(value):
-        return safe_copy(name, value).tocsr()
+        return to_csr(name, value)
     array = read_array(name, value)
     # A view of these would miss a new mask, or outlive their storage.
     return value if name == "X" and is_a(value, "numpy.MaskedArray", "torch.Tensor") else array

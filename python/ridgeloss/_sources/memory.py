@@ -18,6 +18,7 @@ from ridgeloss._inputs.arguments import (
 )
 from ridgeloss._inputs.arrays import REAL_KINDS
 from ridgeloss._inputs.borrowing import snapshot, watch
+from ridgeloss._inputs.integers import nearest
 from ridgeloss._inputs.labels import NO_LABELS, read_labels
 from ridgeloss._inputs.libraries import has_index
 from ridgeloss._records import Matrix, Moments
@@ -103,4 +104,4 @@ def sum_weights(weights: Array | None, n_rows: int) -> float:
     if weights is None:
         return float(n_rows)
     with np.errstate(over="ignore"):  # check_total_weight reports it
-        return float(weights.sum(dtype=np.float64))
+        return float(nearest(weights).sum(dtype=np.float64))

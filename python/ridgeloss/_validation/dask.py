@@ -37,7 +37,7 @@ def hold_out(
     """Return what `predictions` or `mean_errors` would for the rows in memory."""
     find = predictions if predicts else mean_errors
     rounds = folds if isinstance(folds, list) else None
-    labels = {} if folds is None else {"folds": _atoms(rounds) if rounds else folds}
+    labels: dict[str, Any] = {} if folds is None else {"folds": _atoms(rounds) if rounds else folds}
 
     def read(step: int, on_block: Callable[..., Any], **more: Any) -> list[Any]:
         with _following(part_of(report, step, _STEPS)):

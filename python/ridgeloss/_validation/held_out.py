@@ -12,8 +12,8 @@ from ridgeloss._validation.rounds import Settings, check_each_row_once, mean_err
 
 def held_out_errors(source: Any, folds: Any, grid: Settings, progress: bool) -> Floats:
     """Return the mean squared errors, alpha after alpha."""
-    errors: Floats
-    errors, weight = _hold_out("cross_validate", source, folds, grid, progress)
+    found: tuple[Floats, float] = _hold_out("cross_validate", source, folds, grid, progress)
+    errors, weight = found
     if weight == 0:
         raise ValueError("the splits of folds test no weight at all")
     return errors

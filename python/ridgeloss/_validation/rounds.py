@@ -7,6 +7,7 @@ import numpy as np
 
 from ridgeloss import _core
 from ridgeloss._errors import check_total_weight
+from ridgeloss._inputs.integers import nearest
 from ridgeloss._inputs.splits import Round
 from ridgeloss._records import Rows
 from ridgeloss._sources.compressed import CompressedRows
@@ -95,7 +96,9 @@ def _row_weights(part: LocalRows) -> Floats:
     n = len(part.y)
     if part.compression is not None:
         return np.full(n, part.compression.total_weight / n)
-    return np.ones(n) if part.sample_weight is None else np.asarray(part.sample_weight, np.float64)
+    return (
+        np.ones(n) if (given := part.sample_weight) is None else np.asarray(nearest(given), float)
+    )
 
 
 def _counted(part: LocalRows, counts: Array) -> LocalRows:
