@@ -12,7 +12,8 @@ int main() {
 
     const cv::Mat M = (cv::Mat_<float>(4, 2) << 1, 1, 2, 1, 3, 1, 4, 1);
     const cv::Mat_<double> D = M;  // shares M's numbers if they are doubles, and else converts them
-    const auto of_opencv = ridgeloss::byte_strided(D[0], D.rows, D.cols, D.step[0], D.step[1]);
+    // NOLINTNEXTLINE(bugprone-narrowing-conversions)
+    const auto of_opencv = ridgeloss::element_strided(D[0], D.rows, D.cols, D.step1(), 1);
 
     std::printf("%g %g\n", ridgeloss::ridge_loss(of_armadillo, w, y, 0.1),
                 ridgeloss::ridge_loss(of_opencv, w, y, 0.1));

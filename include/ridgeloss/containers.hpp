@@ -44,7 +44,7 @@ using RowIndices = decltype(std::declval<C&>().rowIndices());
 template <class C>
 using Characters = typename C::traits_type;
 template <class C>
-using Length = decltype(std::tuple_size<C>::value);
+using Length = typename std::tuple_size<C>::type;
 template <class C>
 using Item = std::remove_cv_t<std::remove_pointer_t<Pointer<C>>>;
 template <class C>
@@ -97,7 +97,7 @@ bool has_true_strides(const C& x) {
 
 template <class C>
 const C& checked(const C& x) {
-    if (has_true_strides(x)) return x;
+    if (has_true_strides(x)) return x;  // NOLINT(bugprone-return-const-ref-from-parameter)
     throw std::invalid_argument(
         "this view of Eigen's reports strides that are not its own: pass its .eval(), or write to "
         "a matrix");

@@ -134,7 +134,7 @@ class RidgeObjective:
                 case [RidgeObjective() as objective, factor]:
                     factor = _read_batch_factor(factor)
                     return take(objective).scaled(factor)
-                case [X, y_true, *weights] if len(weights) < 2:
+                case [X, y_true, *weights] if len(weights) < 2 and isinstance(batch, Sequence):
                     return shrink(read_source(X, y_true, weights[0] if weights else None))
             raise TypeError(
                 "expected (X, y_true), (X, y_true, sample_weight), a RidgeObjective or "

@@ -215,28 +215,29 @@ std::vector<Compressed> detail::compress_folds(const Data& data, Indices labels,
     check_labels(labels, n);
     const Groups groups(std::move(labels), Numbers(n, 1), /*keeps_weightless=*/false);
     std::vector<Compressed> factors;
+    factors.reserve(groups.count());
     for (size_t group = 0; group < groups.count(); ++group)
         factors.push_back(compress({Subset(whole.data, groups.weighted(group)).data}, execution));
     return factors;
 }
 
-void cross_validate(const Data& given, const Objective& grid, const Folds& folds,
+void cross_validate(const Data& data, const Objective& grid, const Folds& folds,
                     const Output& errors, const Execution& execution) {
-    const Data data = uncompressed(given);
-    const size_t alphas = check_grid(grid, data);
-    check_table("errors", errors, alphas, data.y.value_or(Dense{}).cols);
+    const Data rows = uncompressed(data);
+    const size_t alphas = check_grid(grid, rows);
+    check_table("errors", errors, alphas, rows.y.value_or(Dense{}).cols);
     const HeldOut found =
-        held_out_errors({{data}, labels_of(folds, shape_of(data.x).rows)}, grid, execution);
+        held_out_errors({{rows}, labels_of(folds, shape_of(rows.x).rows)}, grid, execution);
     for (size_t i = 0; i < errors.size; ++i) element_at(errors, i) = found.errors[i];
 }
 
-void cross_val_predict(const Data& given, const Objective& objective, const Folds& folds,
+void cross_val_predict(const Data& data, const Objective& objective, const Folds& folds,
                        const Output& predictions, const Execution& execution) {
-    const Data data = uncompressed(given);
-    const size_t k = count_models(objective, data), n = shape_of(data.x).rows;
+    const Data rows = uncompressed(data);
+    const size_t k = count_models(objective, rows), n = shape_of(rows.x).rows;
     check_table("predictions", predictions, n, k);
-    write_rows(predictions, [&](const Output& rows) {
-        predict_held_out({{data}, labels_of(folds, n)}, objective, rows.data, execution);
+    write_rows(predictions, [&](const Output& out) {
+        predict_held_out({{rows}, labels_of(folds, n)}, objective, out.data, execution);
     });
 }
 

@@ -13,7 +13,7 @@ using namespace detail;
 void detail::predict_models(const Matrix& x, const Model& model, const Output& predictions,
                             const Execution& execution) {
     const Data data{x};
-    const auto [n, m] = shape_of(x);
+    const size_t n = shape_of(x).rows, m = shape_of(x).cols;
     check_sizes(data);
     check_execution(execution);
     if (ends_with_intercept(model, m))

@@ -1,4 +1,4 @@
-find_package(Python REQUIRED COMPONENTS Development.Module OPTIONAL_COMPONENTS Interpreter)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 # NO_EXTRAS keeps link-time optimisation off.

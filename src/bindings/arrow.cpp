@@ -82,7 +82,7 @@ py::array view(const Array& batch, const Array& column, const py::dtype& dtype, 
     py::array_t<bool> unpacked(batch.length);
     bool* out = unpacked.mutable_data();
     for (int64_t i = first; i < first + batch.length; ++i) *out++ = (values[i / 8] >> i % 8) & 1;
-    return std::move(unpacked);
+    return {std::move(unpacked)};
 }
 
 }  // namespace
@@ -104,7 +104,7 @@ py::object arrow_columns(const py::capsule& capsule) {
     for (;;) {
         std::unique_ptr<Array, Release> next(new Array{});
         if (stream->get_next(stream, next.get()) != 0) return py::none();
-        if (!next->release) return std::move(columns);
+        if (!next->release) return {std::move(columns)};
         const py::capsule owner(next.get(), [](void* p) { Release{}(static_cast<Array*>(p)); });
         const Array& batch = *next.release();
         for (std::size_t j = 0; j < dtypes.size() && batch.length > 0; ++j) {

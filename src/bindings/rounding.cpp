@@ -31,7 +31,7 @@ py::object round_losses(const py::object& losses, const py::int_& decimals) {
     auto array = losses.cast<py::array_t<double>>();
     auto values = array.mutable_unchecked<1>();
     for (py::ssize_t c = 0; c < values.size(); ++c) values[c] = round(values[c]);
-    return std::move(array);
+    return {std::move(array)};
 }
 
 }  // namespace ridgeloss::python

@@ -103,7 +103,7 @@ Sparse Subset::gather(const Sparse& x, Listed rows) {
 }
 
 /// A counting sort of the entries, by their rows.
-Subset::Subset(const Data& all, const Sparse& by_columns) : data(all) {
+Subset::Subset(Data all, const Sparse& by_columns) : data(std::move(all)) {
     const Sparse& x = by_columns;
     const auto for_entries = [&](auto visit) {
         for (size_t j = 0; j < x.cols; ++j) {

@@ -25,7 +25,7 @@ public:
     /// A sparse X is CSR. There is at least one row.
     Subset(const Data& all, Listed rows);
     /// All rows of CSC, as CSR.
-    Subset(const Data& all, const Sparse& by_columns);
+    Subset(Data all, const Sparse& by_columns);
     Subset(const Subset&) = delete;
     Subset& operator=(const Subset&) = delete;
 

@@ -46,7 +46,9 @@ public:
         return is_free(feature) ? 1 : std::sqrt(factors_[feature]);
     }
     /// The column of y that a model fits. The models may go through the targets several times.
-    [[nodiscard]] size_t target(size_t model) const { return model % rows.targets(); }
+    [[nodiscard]] size_t target(size_t model) const {
+        return model % std::max<size_t>(rows.targets(), 1);
+    }
 
 private:
     Numbers penalties_, factors_;

@@ -6,7 +6,7 @@ namespace ridgeloss::detail {
 namespace {
 
 /// As many models as a pass takes for the price of about two.
-constexpr size_t few = combine_models;
+constexpr size_t few_models = combine_models;
 
 class Path {
 public:
@@ -24,7 +24,7 @@ public:
             equations_.measure_for(open[0]);
         }
         Indices wave;
-        const size_t first_wave = iterates_ ? 3 : 2 * few;
+        const size_t first_wave = iterates_ ? 3 : 2 * few_models;
         for (size_t i = 0; i < first_wave; ++i)
             wave.push_back(open[i * (open.size() - 1) / (first_wave - 1)]);
         while (!wave.empty()) {
@@ -44,8 +44,8 @@ public:
 private:
     /// By the hardest tasks, which that leaves unfit to be anchors.
     void calibrate(Indices& open) {
-        const Indices sample = first_indices(few / 2);
-        open.erase(open.begin(), open.begin() + few / 2);
+        const Indices sample = first_indices(few_models / 2);
+        open.erase(open.begin(), open.begin() + few_models / 2);
         refinement_.finish(sample);
         refinement_.calibrate(sample);
     }
@@ -134,18 +134,18 @@ void refine_by_sample(Refinement& refinement, const Indices& all) {
     for (const size_t task : open)
         risks[task] =
             std::sqrt(refinement.tasks[task].accuracy.contraction) * equations.exposure(task);
-    if (open.size() <= 2 * few) return refinement.finish(open);
+    if (open.size() <= 2 * few_models) return refinement.finish(open);
 
     Indices sample = open;
     std::sort(sample.begin(), sample.end(),
               [&](size_t a, size_t b) { return std::pair(risks[a], b) > std::pair(risks[b], a); });
-    sample.resize(few);
+    sample.resize(few_models);
     std::sort(sample.begin(), sample.end());
     OwnedPanel first = equations.answers(sample);
     refinement.finish(sample);
     const Numbers moves = refinement.distances(sample, std::move(first));
     double error_per_risk = 0;
-    for (size_t c = 0; c < few; ++c) {
+    for (size_t c = 0; c < few_models; ++c) {
         const double error = moves[c] / equations.magnitude(sample[c]);
         error_per_risk = refinement.is_solved(sample[c])
                              ? std::max(error_per_risk, error / risks[sample[c]])
@@ -158,7 +158,7 @@ void refine_by_sample(Refinement& refinement, const Indices& all) {
         (error_per_risk * risks[task] <= rounding_tolerance ? good : rest).push_back(task);
     }
     refinement.write(good);
-    if (rest.size() > few) refinement.calibrate(sample);
+    if (rest.size() > few_models) refinement.calibrate(sample);
     refinement.finish(rest);
 }
 
@@ -168,8 +168,8 @@ void refine_together(const Problem& problem, const Route& route, const std::vect
     Indices all = first_indices(tasks.size());
     const bool iterates = tasks[0].accuracy.tolerance == iterative_tolerance;
     // Small data is polished, which takes its own passes.
-    const bool is_many =
-        tasks.size() > (iterates ? few : 3 * few) && !refinement.equations->is_polished();
+    const bool is_many = tasks.size() > (iterates ? few_models : 3 * few_models) &&
+                         !refinement.equations->is_polished();
     if (is_many && problem.rows.targets() == 1)
         return Path(refinement, problem.worker).run(std::move(all));
     if (is_many && !iterates) return refine_by_sample(refinement, all);

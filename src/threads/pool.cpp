@@ -50,7 +50,7 @@ private:
 #endif
 };
 
-struct Job {
+struct PoolJob {
     const std::function<void(bool)>& work;
     std::size_t vacancies;
     FloatModes modes{};
@@ -59,7 +59,7 @@ struct Job {
 
 class Pool {
 public:
-    void run(Job& job, const std::function<void()>& poll) {
+    void run(PoolJob& job, const std::function<void()>& poll) {
         post(job);
         job.work(true);
         {
@@ -77,7 +77,7 @@ public:
     }
 
 private:
-    void post(Job& job) {
+    void post(PoolJob& job) {
         const std::size_t helpers = job.vacancies;
         {
             const std::lock_guard lock(mutex_);
@@ -91,7 +91,7 @@ private:
         for (std::size_t i = 0; i < helpers; ++i) posted_.notify_one();
     }
 
-    void withdraw(Job& job) {
+    void withdraw(PoolJob& job) {
         jobs_.erase(std::remove(jobs_.begin(), jobs_.end(), &job), jobs_.end());
         has_jobs_ = !jobs_.empty();
     }
@@ -103,7 +103,7 @@ private:
             // A thread that wakes too late for its job goes back to waiting awake for the next.
             if (jobs_.empty()) posted_.wait(lock);
             if (jobs_.empty()) continue;
-            Job& job = *jobs_.front();
+            PoolJob& job = *jobs_.front();
             ++job.active;
             if (--job.vacancies == 0) withdraw(job);
             lock.unlock();
@@ -119,7 +119,7 @@ private:
     std::mutex mutex_;
     std::condition_variable posted_;
     std::condition_variable left_;
-    std::vector<Job*> jobs_;
+    std::vector<PoolJob*> jobs_;
     std::atomic<bool> has_jobs_{false};
     std::size_t threads_ = 0;
 };
@@ -145,7 +145,7 @@ Pool& pool() {
 
 void run_with_helpers(std::size_t helpers, const std::function<void(bool)>& work,
                       const std::function<void()>& poll) {
-    Job job{work, helpers};
+    PoolJob job{work, helpers};
     pool().run(job, poll);
 }
 

@@ -93,10 +93,10 @@ private:
             const size_t step =
                 hat.sign > 0 && tiles.size() < 16 ? divide_up(some.size(), 4) : some.size();
             const size_t pieces = divide_up(some.size(), step);
-            const size_t work =
+            const size_t cost =
                 validation_.problem.n * (length + 16) * (length / 8 + some.size() * k);
             validation_.settle(
-                hat.sign > 0 ? "dual hat" : "primal hat", {tiles.size() * pieces, work},
+                hat.sign > 0 ? "dual hat" : "primal hat", {tiles.size() * pieces, cost},
                 [&](size_t block, Worker& worker) {
                     const Range alphas = Range{0, some.size()}.piece(block % pieces, step);
                     return hold_out_tile(validation_, hat,

@@ -38,6 +38,7 @@ OwnedPanel HatMatrix::centred_targets() const {
 bool HatMatrix::polish() {
     const size_t k = validation_.targets;
     std::vector<Task> tasks;
+    tasks.reserve(k);
     for (size_t c = 0; c < k; ++c)
         tasks.push_back({run.alphas[0] * k + c, run.penalties[0], &run.inverse,
                          run.inverse.accuracy(run.penalties[0])});

@@ -65,8 +65,6 @@ protected:
 
     /// sqrt(s) (y - means)
     [[nodiscard]] OwnedPanel centred_targets() const;
-    /// Sets the base from these converged equations.
-    virtual void take_base(Equations& equations, const Indices& all) = 0;
 
     const Validation& validation_;
     const Problem& problem_;
@@ -76,6 +74,10 @@ protected:
     // What the roundings of c and of the base amount to, as energies, for each target.
     Numbers c_energies_, base_energies_;
     bool is_polished_ = false;
+
+private:
+    /// Sets the base from these converged equations.
+    virtual void take_base(Equations& equations, const Indices& all) = 0;
 };
 
 std::unique_ptr<HatMatrix> primal_hat_matrix(const Validation& validation, const Problem& problem,

@@ -85,8 +85,8 @@ Solutions::Solutions(const Run& run, Range some, ConstPanel c, size_t extra, Wor
 
 OwnedPanel right_hand_sides(const Problem& problem, const DirectRoute& route) {
     const size_t targets = problem.rows.targets();
-    std::vector<Task> tasks;
-    for (size_t c = 0; c < targets; ++c) tasks.push_back({c, 0, nullptr, {}});
+    std::vector<Task> tasks(targets);
+    for (size_t c = 0; c < targets; ++c) tasks[c].model = c;
     const std::unique_ptr<Equations> equations = route.equations(tasks);
     OwnedPanel all = equations->measure(first_indices(targets)).columns;
     for (size_t c = 0; c < targets; ++c)

@@ -87,7 +87,8 @@ private:
         // First by what does not depend on the size of e, so that this size can be trusted.
         double* sums = &found_.sums[alpha * e.count];
         for (size_t g = 0; g < width_; ++g)
-            is_found[g] &= static_cast<char>(errors.relative[g] <= request_.tolerance);
+            is_found[g] =
+                static_cast<char>(is_found[g] && errors.relative[g] <= request_.tolerance);
         sum_squares(e, is_found, sums);
 
         double of_solution = 0, of_target = 0;

@@ -245,6 +245,21 @@ def test_on_worker_processes(client):
     check(p, *as_frame(p, 3))
 
 
+@pytest.mark.parametrize("folds", [None, 3, np.arange(600) % 7], ids=["rows", "runs", "labels"])
+@pytest.mark.parametrize("m", [6, 700])
+def test_cross_validation_on_worker_processes(client, m, folds):
+    p = random_problem(600, m)
+    arrays = [p.X, p.y, p.sample_weight]
+    found = []
+    for X, y, weights in (arrays, [da.from_array(a, 250) for a in arrays]):
+        objective = RidgeObjective(X, y, 0.1, fit_intercept=True, sample_weight=weights)
+        found.append(
+            [objective.cross_validate([0.1, 1], folds), objective.cross_val_predict(folds)]
+        )
+    for in_memory, on_cluster in zip(*found, strict=True):
+        np.testing.assert_allclose(on_cluster, in_memory, rtol=1e-8, atol=1e-8)
+
+
 @pytest.mark.parametrize("how", ["set_index", "merge"])
 def test_shuffles_on_worker_processes(client, how):
     frame = shuffled(how)

@@ -1,5 +1,6 @@
 """Each route to the minimiser is taken where it should be, and is right there."""
 
+import flint
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -33,7 +34,8 @@ def routes(objective):
         (60, 400, 1e8, "dual QR", 4),
     ],
 )
-def test_dense_data(n, m, condition, route, most_corrections):
+def test_dense_data(n, m, condition, route, most_corrections, monkeypatch):
+    monkeypatch.setattr(flint.ctx, "prec", 256)  # ample without ties to break, and far quicker
     rng = np.random.default_rng(0)
     X, y = conditioned(rng, n, m, condition) + 0.01 * rng.normal(size=m), rng.normal(size=n)
     alpha = 1e-3 / condition**2 / n

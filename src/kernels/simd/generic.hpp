@@ -36,12 +36,14 @@ struct Mask {
     size_t count;
 };
 
+template <class Lane, size_t... I>
+RIDGELOSS_INLINE Vec generate(Lane lane, std::index_sequence<I...> /*lanes*/) {
+    return Vec{static_cast<double>(lane(I))...};
+}
+
 template <class Lane>
 RIDGELOSS_INLINE Vec generate(Lane lane) {
-    Vec v{};
-    RIDGELOSS_UNROLL
-    for (size_t i = 0; i < lanes; ++i) v[i] = lane(i);
-    return v;
+    return generate(lane, std::make_index_sequence<lanes>{});
 }
 
 #if !defined(__GNUC__) || defined(RIDGELOSS_PLAIN_VECTORS)

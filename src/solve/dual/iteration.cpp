@@ -82,8 +82,8 @@ private:
 class DualIterationRoute final : public Route {
 public:
     DualIterationRoute(std::unique_ptr<DualSpace> space, size_t budget)
-        : Route({"dual iteration",
-                 4 * (space->problem.m + space->problem.n) + most_kept * most_kept}),
+        : Route({"dual iteration", 4 * (space->problem.m + space->problem.n) +
+                                       most_heavy_columns * most_heavy_columns}),
           space_(std::move(space)),
           split_(*space_),
           budget_(budget) {}

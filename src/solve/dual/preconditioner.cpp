@@ -20,7 +20,7 @@ Indices largest_columns(const DualSpace& space, size_t entries) {
     std::sort(found.begin(), found.end(),
               [&](size_t a, size_t b) { return std::pair(size(a), a) > std::pair(size(b), b); });
     const auto most = static_cast<size_t>(std::sqrt(static_cast<double>(entries)) / 2);
-    found.resize(std::min({found.size(), most, most_kept}));
+    found.resize(std::min({found.size(), most, most_heavy_columns}));
     return found;
 }
 

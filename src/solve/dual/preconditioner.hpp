@@ -12,7 +12,7 @@
 namespace ridgeloss::detail {
 
 /// Its factor then takes 2 MB, and stays in cache.
-constexpr size_t most_kept = 512;
+constexpr size_t most_heavy_columns = 512;
 
 /// What is the same for every penalty.
 struct SplitRows {
