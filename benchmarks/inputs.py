@@ -15,7 +15,9 @@ rng = np.random.default_rng(0)
 
 
 def make_matrix(n: int, m: int, layout: str = "C", dtype: str = "f8") -> Any:
-    """`layout` is C, F, "gaps" for a slice of longer rows, or as for `make_sparse`."""
+    """`layout` is C, F, "gaps" (a slice of longer rows), a library, or as for `make_sparse`."""
+    if layout in ("pandas", "Polars"):
+        return make_table(n, m, layout)
     if layout == "gaps":
         return make_matrix(n, 2 * m + 40, "C", dtype)[:, 20 : 20 + m]
     if layout not in ("C", "F"):

@@ -1,4 +1,4 @@
-"""Races of the loss and its gradient. Each is yielded while its resources are held."""
+"""Races of the calls that read X once. Each is yielded while its resources are held."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 import loss_rivals as rivals
 from inputs import make_matrix, make_table, rng
 from loss_rivals import ALPHA, Task
-from ridgeloss import RidgeObjective, ridge_loss
+from ridgeloss import RidgeObjective, column_variances, ridge_loss
 from timing import Call, Race
 
 Names = Collection[str]
@@ -102,6 +103,24 @@ def table(_: Names, n: int, m: int, library: str, *, chunked: bool = False) -> I
     }
     race.rivals |= {name: call for name, call in calls.items() if call}
     yield race
+
+
+def predictions(_: Names, n: int, m: int, layout: str, dtype: str = "f8") -> Iterator[Race]:
+    X, w = make_matrix(n, m, layout, dtype), rng.normal(size=m)
+    objective = RidgeObjective(X, rng.normal(size=n), ALPHA)
+    product = {"SciPy": lambda: X @ w} if sp.issparse(X) else {"NumPy": lambda: np.asarray(X) @ w}
+    limit = {"loss and filling": lambda: (objective(w), np.ones(n))}
+    yield Race(lambda: objective.predict(w), product, limit)
+
+
+def variances(_: Names, n: int, m: int, layout: str, dtype: str = "f8") -> Iterator[Race]:
+    X, w, y = make_matrix(n, m, layout, dtype), rng.normal(size=m), rng.normal(size=n)
+    if sp.issparse(X):
+        usual = {"scikit-learn": lambda: mean_variance_axis(X, axis=0)[1]}
+    else:
+        usual = {"NumPy": lambda: np.asarray(X).var(axis=0, dtype=float)}
+    limit = {"our loss": lambda: ridge_loss(X, w, y, ALPHA)}
+    yield Race(lambda: column_variances(X), usual, limit, tolerance=1e-9)
 
 
 def dask(_: Names, n: int, m: int, *, blocks: int) -> Iterator[Race]:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from inputs import make_matrix, make_table, rng
-from ridgeloss import RidgeObjective, ridge_loss
+from inputs import make_matrix, rng
+from ridgeloss import RidgeObjective, column_variances, ridge_loss
 
 
 def _status(field: str) -> float:
@@ -27,8 +27,7 @@ def watch_peak() -> Callable[[], float]:
 
 def measure(work: str, n: int, m: int, layout: str, dtype: str, k: int) -> float:
     """Run in a new process. Return the rise of its peak resident memory in MB."""
-    is_table = layout in ("pandas", "Polars")
-    X = make_table(n, m, layout) if is_table else make_matrix(n, m, layout, dtype)
+    X = make_matrix(n, m, layout, dtype)
     w, y = np.ones((m, k) if k > 1 else m), rng.normal(size=n)
     objective, fitted = RidgeObjective(X, y, 0.1), RidgeObjective(X, y, 1e-3, fit_intercept=True)
     close = RidgeObjective(X, X @ w, 0) if work == "cancelling" else objective
@@ -36,6 +35,8 @@ def measure(work: str, n: int, m: int, layout: str, dtype: str, k: int) -> float
         "value": lambda: ridge_loss(X, w, y, 0.1),
         "gradient": lambda: objective.value_and_grad(w),
         "cancelling": lambda: close.value_and_grad(w),
+        "predict": lambda: objective.predict(w),
+        "variances": lambda: column_variances(X),
         "compress": objective.compress,
         "fit": fitted.minimizer,
         "leave-one-out": lambda: fitted.cross_validate([0.01, 0.1, 1]),
@@ -59,6 +60,16 @@ CASES = [
     ("gradient", 10**6, 10_000, "csr uniform 20", "f8", 1),
     ("gradient", 10**6, 10_000, "csc uniform 20", "f8", 64),
     ("cancelling", 10**7, 4, "C", "f8", 1),
+    *(
+        (work, 10**6, m, layout, dtype, 1)
+        for work in ("predict", "variances")
+        for m, layout, dtype in [
+            (100, "C", "i1"),
+            (40, "pandas", "mixed"),
+            (10_000, "csr uniform 20", "f8"),
+            (10_000, "csc uniform 20", "f8"),
+        ]
+    ),
     ("fit", 200_000, 100, "C", "f8", 1),
     ("fit", 2 * 10**6, 100, "C", "f8", 1),
     ("fit", 10_000, 3000, "C", "f8", 1),

@@ -14,11 +14,11 @@ from fit_races import (
     sparse_batches,
     sparse_fit,
 )
-from loss_races import cancelling, dask, loss, table
+from loss_races import cancelling, dask, loss, predictions, table, variances
 from timing import Outcome, Race
 
 FASTEST = "fastest"
-Targets = dict[str, float]  # by rival
+Targets = dict[str, float]  # by rival or yardstick
 
 
 class Row(NamedTuple):
@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
     def worst(self, outcome: Outcome) -> tuple[float, str]:
         """Return the least ratio over its target, and the rival of that target."""
-        ratios = outcome.ratios | {FASTEST: outcome.ratios[outcome.fastest]}
+        ratios = outcome.ratios | outcome.yardsticks | {FASTEST: outcome.ratios[outcome.fastest]}
         return min((ratios[k] / target, k) for k, target in self.targets.items() if k in ratios)
 
 
@@ -55,6 +55,19 @@ M = 1_000_000
 WITH_AND_WITHOUT = ({}, {"gradient": True})
 TALL_AND_WIDE = ((5000, 1000), (1000, 5000))
 DEGENERATE = {FASTEST: 0.5}
+CONTAINERS = [
+    (442, 10, "C"),
+    (4 * M, 5, "C"),
+    (400_000, 100, "C"),
+    (400_000, 100, "F"),
+    (2000, 20_000, "C"),
+    (M, 100, "C", "i1"),
+    (M, 40, "F", "f4"),
+    (M, 40, "pandas"),
+    (M, 40, "Polars"),
+    (500_000, 50_000, "csr text 40"),
+    (500_000, 50_000, "csc text 40"),
+]
 LISTED = [
     numpy("tiny", 1.5, 4, 2),
     numpy("tiny", 2, 4, 2, objective=True),
@@ -65,6 +78,10 @@ LISTED = [
     numpy("narrow", 2.5, 10 * M, 4),
     numpy("narrow", 2.5, 3 * M + 1, 7, weighted=True),
     numpy("narrow", 2.5, 10 * M, 4, "F"),
+    numpy("cached", 1, 4300, 150),
+    numpy("cached", 1, 7, 100_003, weighted=True),
+    numpy("cached", 1, 7, 100_003, k=37, gradient=True),
+    *(row("cached", {}, loss, 300_000 // e, 2003, f"csr text {e}") for e in (15, 170)),
     numpy("large", 1, 400_000, 100),
     numpy("large", 1, 400_000, 100, "F"),
     numpy("large", 1, 2000, 20_000),
@@ -124,6 +141,8 @@ LISTED = [
         ]
         for options in WITH_AND_WITHOUT
     ),
+    *(row("predict", {"loss and filling": 1}, predictions, *shape) for shape in CONTAINERS),
+    *(row("variances", {"our loss": 0.5}, variances, *shape) for shape in CONTAINERS),
     row("Dask", {"dask.array": 2}, dask, 4 * M, 50, blocks=16),
     row("fit", {}, fit, 60, 3),
     row("fit", {"normal equations": 2, "intelex": 1.5}, fit, 2 * M, 20),

@@ -1,18 +1,17 @@
 """Time ridgeloss beside its rivals, and print every row, the furthest from its target first."""
 
 import argparse
-import json
 import os
 import re
+import statistics
 import sys
-from dataclasses import asdict
 from importlib.metadata import files
-from pathlib import Path
 
 import loss_rivals
+import results
 import timing
 from rows import LISTED, SWEEP, Row
-from timing import Outcome, format_time, show_machine
+from timing import Outcome, describe_machine, format_time
 
 OPTIONAL = [*loss_rivals.OPTIONAL, "intelex", "cvmatrix", "himalaya"]
 HEADER = """
@@ -46,26 +45,31 @@ def main() -> None:
     parser.add_argument("--sweep", action="store_true", help="run the untuned sizes instead")
     parser.add_argument("--rivals", nargs="*", choices=OPTIONAL, default=OPTIONAL)
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--json", type=Path, help="also save the results here, for chart.py")
+    parser.add_argument("--save", action="store_true", help=f"write them to {results.FILE.name}")
     args = parser.parse_args()
 
     if "MKL" in args.rivals:  # sparse_dot_mkl does not look where pip puts it
         library = next(file for file in files("mkl") if file.name.startswith("libmkl_rt."))
         os.environ["MKL_RT"] = str(library.locate())
 
-    show_machine()
-    results: list[tuple[Row, Outcome]] = []
+    print(describe_machine(), flush=True)
+    races: list[tuple[Row, Outcome]] = []
     for row in SWEEP if args.sweep else LISTED:
         if re.search(args.pattern, f"{row.group} {row.label}"):
             for race in row.race(args.rivals, *row.arguments, **row.options):
-                results.append((row, timing.run(race, args.rounds)))
-            print(format_row(*results[-1]), file=sys.stderr)  # progress
+                races.append((row, timing.run(race, args.rounds)))
+            print(format_row(*races[-1]), file=sys.stderr)  # progress
 
-    results.sort(key=lambda result: result[0].worst(result[1]))
-    print(HEADER, *(format_row(*result) for result in results), sep="\n")
-    if args.json:
-        records = {f"{row.group} {row.label}": asdict(outcome) for row, outcome in results}
-        args.json.write_text(json.dumps(records))
+    races.sort(key=lambda race: race[0].worst(race[1]))
+    ratios = [outcome.ratios[outcome.fastest] for _, outcome in races]
+    summary = (
+        f"{len(races)} rows: the median is {statistics.median(ratios):.2f}× the fastest rival, and "
+        f"{sum(ratio < 0.9 for ratio in ratios)} are more than a tenth behind it."
+    )
+    text = "\n".join([HEADER, *(format_row(*race) for race in races), "", summary])
+    print(text)
+    if args.save:
+        results.write(results.LOSS_SWEEP if args.sweep else results.NAMED, text)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,16 @@
 """Race fits and cross-validation on every shape and kind of data, the furthest behind first."""
 
 import argparse
-import json
 import re
 import statistics
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
+import results
 import sweep_race
 from sweep_cases import CASES
 from sweep_race import Result, Settings
-from timing import format_time, show_machine
+from timing import describe_machine, format_time
 
 MEDIAN, ORDINARY, DEGENERATE = 1.5, 1, 0.5  # the target: the median ratio, and each kind's least
 HEADER = """
@@ -40,13 +39,13 @@ def format_row(result: Result) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def summarise(results: list[Result]) -> str:
-    median = statistics.median(result.ratio for result in results)
-    short = [result.is_ordinary for result in results if falls_short(result)]
+def summarise(races: list[Result]) -> str:
+    median = statistics.median(result.ratio for result in races)
+    short = [result.is_ordinary for result in races if falls_short(result)]
     return (
-        f"{len(results)} cases: the median is {median:.2f}×, "
-        f"{sum(result.ratio < 1 for result in results)} are behind, and "
-        f"{sum(bool(result.failure) for result in results)} were stopped, refused or wrong. "
+        f"{len(races)} cases: the median is {median:.2f}×, "
+        f"{sum(result.ratio < 1 for result in races)} are behind, and "
+        f"{sum(bool(result.failure) for result in races)} were stopped, refused or wrong. "
         f"{sum(short)} ordinary ones are below {ORDINARY}×, and {short.count(False)} degenerate "
         f"ones below {DEGENERATE}×. The target of none, with a median of {MEDIAN}×, is "
         f"{'met' if median >= MEDIAN and not short else 'missed'}."
@@ -63,23 +62,24 @@ def main() -> None:
     )
     parser.add_argument("--cache", type=Path, help="keep references and choices of rivals here")
     parser.add_argument("--himalaya", action="store_true", help="time it too, on many targets")
-    parser.add_argument("--json", type=Path, help="also save the results here")
+    parser.add_argument("--save", action="store_true", help=f"write them to {results.FILE.name}")
     args = parser.parse_args()
     settings = Settings(*(getattr(args, name) for name in Settings._fields))
     cases = [case for case in CASES if re.search(args.pattern, case.label)]
     if not cases:
         parser.error(f"no case matches; they have labels such as {CASES[-1].label!r}")
 
-    show_machine()
-    results = []
+    print(describe_machine(), flush=True)
+    races = []
     for case in cases:
-        results.append(sweep_race.run(case, settings))
-        print(format_row(results[-1]), file=sys.stderr)  # progress
+        races.append(sweep_race.run(case, settings))
+        print(format_row(races[-1]), file=sys.stderr)  # progress
 
-    results.sort(key=lambda result: result.ratio)
-    print(HEADER, *map(format_row, results), "", summarise(results), sep="\n")
-    if args.json:
-        args.json.write_text(json.dumps([asdict(result) for result in results]))
+    races.sort(key=lambda race: race.ratio)
+    text = "\n".join([HEADER, *map(format_row, races), "", summarise(races)])
+    print(text)
+    if args.save:
+        results.write(results.FIT_SWEEP, text)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 import ridgeloss
+from ridgeloss import _core
 
 Call = Callable[[], Any]
 
@@ -49,10 +50,12 @@ def format_time(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
-def show_machine() -> None:
-    ridgeloss.show_config()
+def describe_machine() -> str:
     kernels = {info["architecture"] for info in threadpool_info() if "architecture" in info}
-    print("BLAS kernels    ", *kernels, flush=True)
+    return (
+        f"{ridgeloss.get_num_threads()} threads with {_core.instruction_set}, {_core.compiler}, "
+        f"NumPy {np.__version__} with the BLAS kernels of {' and '.join(sorted(kernels))}"
+    )
 
 
 def run(race: Race, rounds: int) -> Outcome:
