@@ -81,7 +81,7 @@ def _try(rival: Rival, problem: Problem, judge: Judge, limit: float) -> Trial:
         with _time_limit(limit), np.errstate(all="ignore"):
             result = rival(problem)
             return Trial(time.perf_counter() - start, judge(result))
-    except (np.linalg.LinAlgError, Stopped):
+    except np.linalg.LinAlgError, Stopped:
         return Trial(time.perf_counter() - start, -math.inf)
 
 

@@ -1,10 +1,8 @@
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from ridgeloss._records import Matrix, Rows
 from ridgeloss._typing import Array, Floats, PerColumn
-
-_Losses = TypeVar("_Losses", bound=float | Floats)
 
 version: str
 compiler: str
@@ -95,7 +93,7 @@ def check_borrowed(X: Matrix, /) -> None:
     """Refuse, as each pass does, a view of an array that has since let go of its memory."""
 
 def check_compressible(rows: int, cols: int, /) -> None: ...
-def round_losses(losses: _Losses, decimals: int, /) -> _Losses: ...
+def round_losses[Losses: float | Floats](losses: Losses, decimals: int, /) -> Losses: ...
 def arrow_columns(capsule: object, /) -> list[Array] | None: ...
 def get_num_threads() -> int: ...
 def set_num_threads(n: int, /) -> None: ...

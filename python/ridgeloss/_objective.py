@@ -1,7 +1,5 @@
 """The loss as a function of the parameters alone, for optimisers and searches."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any, Self, overload
 

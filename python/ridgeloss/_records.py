@@ -1,7 +1,7 @@
 """The forms in which validated input reaches the core. The bindings read their fields by name."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import ClassVar, NamedTuple, Protocol
 
 from ridgeloss._typing import Array, Floats
 
@@ -32,7 +32,7 @@ class Table:
     positions: list[Array] | None
 
 
-Matrix: TypeAlias = Array | Sparse | Table
+type Matrix = Array | Sparse | Table
 
 
 class Compression(NamedTuple):

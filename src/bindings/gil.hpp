@@ -5,24 +5,10 @@
 
 #include <chrono>
 #include <exception>
-#include <thread>
 
 #include "ridgeloss/ridgeloss.hpp"
 
 namespace ridgeloss::python {
-
-/// Before Python 3.14, a daemon thread that asks for the GIL during shutdown is unwound, which
-/// would run our destructors without it. Such a thread sleeps instead, as it does from 3.14 on.
-inline void take_gil(PyThreadState* state) {
-    struct SleepIfUnwound {
-        bool unwound = true;
-        ~SleepIfUnwound() {
-            while (unwound) std::this_thread::sleep_for(std::chrono::hours(1));
-        }
-    } guard;
-    PyEval_RestoreThread(state);
-    guard.unwound = false;
-}
 
 /// `meanwhile` is called with the GIL, and returns false if it has raised an exception.
 template <class Call>
@@ -37,7 +23,7 @@ void without_gil(std::size_t threads, Call call, const std::function<bool()>& me
 
     const auto signal_raised = [&] {
         if (Clock::now() < state.next_check) return false;
-        take_gil(state.thread);
+        PyEval_RestoreThread(state.thread);
         const bool raised = PyErr_CheckSignals() != 0 || (meanwhile && !meanwhile());
         state.thread = PyEval_SaveThread();
         state.next_check = Clock::now() + between_checks;
@@ -50,7 +36,7 @@ void without_gil(std::size_t threads, Call call, const std::function<bool()>& me
     } catch (...) {
         error = std::current_exception();
     }
-    take_gil(state.thread);
+    PyEval_RestoreThread(state.thread);
     if (PyErr_Occurred()) throw pybind11::error_already_set();
     if (error) std::rethrow_exception(error);
 }

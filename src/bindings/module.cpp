@@ -1,4 +1,6 @@
 // ridgeloss._core: the C++ library, for the Python wrapper. _core.pyi describes it.
+#include <pybind11/pybind11.h>  // first, as Python.h has to be
+
 #include <atomic>
 #include <deque>
 #include <memory>

@@ -20,14 +20,6 @@ from ridgeloss import RidgeObjective, ridge_loss
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
 
-@pytest.fixture(autouse=True, scope="module")
-def _copy_on_write():
-    """Which is a choice before pandas 3."""
-    is_optional = int(pd.__version__.partition(".")[0]) < 3
-    with pd.option_context("mode.copy_on_write", True) if is_optional else contextlib.nullcontext():
-        yield
-
-
 def test_a_write_to_the_frame_that_x_was_taken_from():
     frame = pd.DataFrame({"a": [1.0, 2, 3], "y": [1.0, 2, 3]})
     objective = RidgeObjective(frame.drop(columns="y"), frame.y, 0)

@@ -39,7 +39,7 @@ def test_unsorted_duplicate_entries_in_lines_of_any_length(make, k):
     problem.X = X.copy().toarray()
     problem.check(X)
     problem.check(objective=problem.objective(X).compress())
-    assert all(map(np.array_equal, (X.data, X.indices, X.indptr), parts))
+    assert all(map(np.array_equal, (X.data, X.indices, X.indptr), parts, strict=True))
 
 
 def test_duplicates_add_up_in_float64():

@@ -15,7 +15,9 @@ def in_one_form(a: Any, b: Any) -> tuple[Any, Any]:
     order = _matching(a.names, b.names)
     if order is None and a.nlevels > 1:
         order = _matching(*([frozenset(level.unique()) for level in i] for i in (ours, theirs)))
-    pairs = map(_on_one_clock, ours, [theirs[level] for level in order or range(b.nlevels)])
+    pairs = map(
+        _on_one_clock, ours, [theirs[level] for level in order or range(b.nlevels)], strict=True
+    )
     first, second = map(_index_of, zip(*pairs, strict=True))
     return first, second
 
@@ -44,7 +46,7 @@ def _plain(level: Any) -> Any:
     try:
         if kind in _DATES + _SPANS:
             return (pandas.DatetimeIndex if kind in _DATES else pandas.TimedeltaIndex)(level)
-    except (ValueError, TypeError, OverflowError):  # mixed time zones, or beyond pandas' range
+    except ValueError, TypeError, OverflowError:  # mixed time zones, or beyond pandas' range
         return level
     return level.infer_objects()
 

@@ -1,7 +1,5 @@
 """The labels that arguments put on rows, features and targets, and the errors where they clash."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest

@@ -22,7 +22,7 @@ class Round:
     counts: Array | None = None  # how often each row counts, if not once
     is_split: bool = False
 
-    def take(self, rows: Array | slice) -> "Round":
+    def take(self, rows: Array | slice) -> Round:
         counts = None if self.counts is None else self.counts[rows]
         return Round(self.codes[rows], self.names, counts, self.is_split)
 

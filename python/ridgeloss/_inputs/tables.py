@@ -131,7 +131,7 @@ def _polars_batches(frame: Any) -> list[Any]:
     if count == 1 or frame.height < count * _SHORTEST_CHUNK:
         return [frame.clone()]
     lengths = frame.to_series().chunk_lengths()
-    return list(map(frame.slice, accumulate(lengths, initial=0), lengths))
+    return list(map(frame.slice, accumulate(lengths, initial=0), lengths, strict=False))
 
 
 def _arrow_columns(name: str, table: Any) -> Any:

@@ -1,7 +1,5 @@
 """The few rows of a QR factor, which have the same loss as the rows that they came from."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,6 @@ from ridgeloss._sources.dask_blocks import Blocks, check_block, delayed, example
 from ridgeloss._sources.memory import MemoryRows, read_rows, sum_weights
 from ridgeloss._typing import Array, Floats, PerColumn
 
-_Result = TypeVar("_Result")
 _FAN_IN = 8
 
 
@@ -68,7 +67,7 @@ class DaskRows:
 
     def evaluate(
         self,
-        quantity: "_core.Quantity",
+        quantity: _core.Quantity,
         name: str,
         w: Array,
         intercept: PerColumn,
@@ -112,13 +111,13 @@ class DaskRows:
         whole = self.reduce(_weigh_block, _average)
         return check_total_weight(whole.total_weight, whole.n_rows)
 
-    def reduce(
+    def reduce[Result](
         self,
-        on_block: Callable[..., _Result],
-        merge: Callable[[list[_Result]], _Result],
+        on_block: Callable[..., Result],
+        merge: Callable[[list[Result]], Result],
         per_block: Sequence[Any] = (),
         **per_row: Any,
-    ) -> _Result:
+    ) -> Result:
         """Merge `on_block(rows, **per_row)` of all blocks, in their order.
 
         `per_row` are more collections, arrays or Series with an entry for each row. They are cut
@@ -136,10 +135,10 @@ class DaskRows:
         ]
         while len(tasks) > 1:
             tasks = [merge_task(tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
-        result: _Result = tasks[0].compute()
+        result: Result = tasks[0].compute()
         return result
 
-    def map(self, on_block: Callable[..., _Result], **more: Any) -> list[_Result]:
+    def map[Result](self, on_block: Callable[..., Result], **more: Any) -> list[Result]:
         """The same, with the results in a list."""
         return self.reduce(partial(_in_list, on_block), _join, **more)
 

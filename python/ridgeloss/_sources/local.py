@@ -27,7 +27,7 @@ class LocalRows:
 
     def evaluate(
         self,
-        quantity: "_core.Quantity",
+        quantity: _core.Quantity,
         name: str,
         w: Array,
         intercept: PerColumn,

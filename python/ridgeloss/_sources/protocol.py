@@ -27,7 +27,7 @@ class Source(Shaped, Protocol):
 
     def evaluate(
         self,
-        quantity: "_core.Quantity",
+        quantity: _core.Quantity,
         name: str,
         w: Array,
         intercept: PerColumn,

@@ -2,9 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
 
-Report: TypeAlias = Callable[[float], object] | None  # takes the share that is done
+type Report = Callable[[float], object] | None  # takes the share that is done
 
 
 @contextlib.contextmanager

@@ -82,7 +82,7 @@ def _calls(
         own, alpha = parts, settings.alpha
         if each.counts is not None:
             cuts = np.cumsum([len(part.y) for part in parts[:-1]], dtype=np.intp)
-            own = list(map(_counted, parts, np.split(each.counts, cuts)))
+            own = list(map(_counted, parts, np.split(each.counts, cuts), strict=True))
             alpha = alpha * (total / float((weights * each.counts).sum()))  # the same total penalty
         yield _Call(
             list(own),
