@@ -125,9 +125,21 @@ class Problem:
         order = np.argsort(costs)
         cuts = 1 + np.flatnonzero(costs[order][1:] > 1e3 * costs[order][:-1])
         subsets = [order[:cut] for cut in cuts] + np.split(order, cuts)[1:-1]
+        subsets += self.short_combinations(costs)
         scaled = self.A / self.floors
         doubts = (self.doubt_among(j, scipy.linalg.svdvals(scaled[:, j])) for j in subsets)
         return max(doubts, default=0)
+
+    def short_combinations(self, costs):
+        """Fewer of the cheapest columns than rows, and one that they explain to its floor."""
+        if not 1 < self.rank == len(self.X) - self.fit_intercept:
+            return []
+        units = self.scales(0) * costs
+        R, order = scipy.linalg.qr(self.A / units, mode="r", pivoting=True)
+        left = np.sqrt(np.cumsum(R[::-1] ** 2, axis=0))[::-1] * (units / self.floors)[order]
+        left = left[: self.rank, self.rank :]
+        count, j = np.unravel_index(np.where(left <= 1, left, -1).argmax(), left.shape)
+        return [[*order[:count], order[self.rank + j]]] if left[count, j] <= 1 else []
 
     @property
     def largest_noise(self):

@@ -15,7 +15,8 @@ from ridgeloss import RidgeObjective
 
 UNEVEN_TIES = [434, 1660]  # between columns, or rows, of unlike size
 NEAR_THE_ESTIMATES = [444, 595, 929, 979, 1135, 2501, 2822, 3020]  # of held-out errors
-SLICE = [*range(4 * len(FAMILIES)), *UNEVEN_TIES, *NEAR_THE_ESTIMATES]
+BARELY_DEPENDENT = [1974, 2749, 4147]
+SLICE = [*range(4 * len(FAMILIES)), *UNEVEN_TIES, *NEAR_THE_ESTIMATES, *BARELY_DEPENDENT]
 
 
 @lru_cache(maxsize=1)
@@ -70,9 +71,8 @@ def check_loss(exact, w, expected, alpha, target, tolerance, is_factored):
         rounding *= 10
         slack += (10 * EPS * min(exact.condition(alpha), 1e13)) ** 2
     # Two bases drop parts of the dependent columns that differ by up to the root of their number.
-    dropped = max(min(exact.doubt * np.sqrt(exact.m), 2), exact.hidden_doubt) * np.linalg.norm(
-        exact.floors * rival
-    )
+    doubt = max(min(max(exact.doubt, exact.hidden_doubt) * np.sqrt(exact.m), 2), exact.hidden_doubt)
+    dropped = doubt * max(np.linalg.norm(exact.floors * v) for v in (rival, expected))
     digits = tolerance * np.linalg.norm(exact.B[:, target])
     limit = (np.sqrt(bar * (1 + slack) + rounding**2) + dropped + digits) ** 2
     assert loss <= limit, f"the loss is {loss:.9e}, QR's {bar:.9e}, and the limit {limit:.9e}"
