@@ -5,6 +5,8 @@ from typing import Any
 import numba
 import numpy as np
 
+numba.config.THREADING_LAYER = "omp"  # TBB, which intelex brings along, takes far longer to start
+
 
 @numba.njit(parallel=True, fastmath=True)
 def fused_rows(X: Any, w: Any, y: Any, s: Any, b: float, gradient: bool, parts: int) -> Any:

@@ -56,16 +56,15 @@ void add_tile(const Rows& rows, Range tile, Range columns, const Numbers& shifts
                                       {by_row, 0, tile.size(), weights}, out);
 
     const Panel copy = make_tile(scratch, columns.size(), tile.size());
-    if (x ? has_remainders(x->element.type)
-          : columns.begin >= rows.features() || rows.has_remainders()) {
-        // These must be shifted before they are rounded.
-        const Numbers ones(tile.size(), 1), zeros(columns.size());
-        rows.read(tile, columns, {ones.data(), ones.data()}, {shifts.data(), nullptr}, copy);
-        out.shifts = zeros.data();
-        return kernels().shifted_sums(as_slice(as_const(copy), tile.size()),
-                                      {false, 0, tile.size(), weights}, out);
-    }
     rows.read_unweighted(tile, columns, copy);
+    Numbers zeros;
+    if (rows.has_remainders(columns, as_const(copy), tile.size())) {
+        // These must be shifted before they are rounded.
+        const Numbers ones(tile.size(), 1);
+        rows.read(tile, columns, {ones.data(), ones.data()}, {shifts.data(), nullptr}, copy);
+        zeros.resize(columns.size());
+        out.shifts = zeros.data();
+    }
     kernels().shifted_sums(as_slice(as_const(copy), tile.size()), {false, 0, tile.size(), weights},
                            out);
 }

@@ -84,12 +84,17 @@ RIDGELOSS_INLINE Destination from_model(const Destination& to, size_t c) {
 template <class Source>
 constexpr size_t dot_lines = lanes > 4 || sizeof(*std::declval<Source>()[0]) < 4 ? 8 : 4;
 
-/// Count lines from `l` on, against Models vectors. `along(step)` sweeps the lines' length.
-template <Precision P, size_t Count, size_t Models, class Source, class Along>
-RIDGELOSS_INLINE void dot_block(Source source, size_t l, ConstPanel vectors, Destination to,
-                                Prefetch& ahead, Along along) {
-    NumberOf<P, Vec> total[Models][Count] = {};
-    along([&](size_t at, auto mask, size_t /*way*/) {
+template <size_t Value>
+constexpr std::integral_constant<size_t, Value> constant;
+
+/// Count lines from `l` on, `gap` apart, against Models vectors. `along(step)` sweeps the lines'
+/// length, in Ways separate sums.
+template <Precision P, size_t Count, size_t Models, size_t Ways, class Source, class Gap,
+          class Along>
+RIDGELOSS_INLINE void dot_block(Source source, size_t l, Gap gap, ConstPanel vectors,
+                                Destination to, Prefetch& ahead, Along along) {
+    NumberOf<P, Vec> ways[Ways][Models][Count] = {};
+    along([&](size_t at, auto mask, size_t way) {
         NumberOf<P, Vec> v[Models];
         RIDGELOSS_UNROLL
         for (size_t c = 0; c < Models; ++c) {
@@ -98,21 +103,25 @@ RIDGELOSS_INLINE void dot_block(Source source, size_t l, ConstPanel vectors, Des
         fetch_for(Count, source, ahead);
         RIDGELOSS_UNROLL
         for (size_t i = 0; i < Count; ++i) {
-            Vec x = load(source[l + i] + at, mask);
+            Vec x = load(source[l + i * gap] + at, mask);
             if constexpr (Models > 1) x = in_register(x);
             RIDGELOSS_UNROLL
-            for (size_t c = 0; c < Models; ++c) add_product(total[c][i], x, v[c]);
+            for (size_t c = 0; c < Models; ++c) add_product(ways[way][c][i], x, v[c]);
         }
     });
+    auto& total = ways[0];
     RIDGELOSS_UNROLL
     for (size_t c = 0; c < Models; ++c) {
+        RIDGELOSS_UNROLL
+        for (size_t i = Count; i < Ways * Count; ++i)
+            total[c][i % Count] = total[c][i % Count] + ways[i / Count][c][i % Count];
         // Summing a vector's worth of lines together is what makes short lines fast.
-        if constexpr (Count >= lanes) {
+        if constexpr (Count >= lanes && !std::is_integral_v<Gap>) {
             RIDGELOSS_UNROLL
             for (size_t i = 0; i < Count; i += lanes) put<P>(to, c, l + i, sums(total[c] + i));
         } else {
             RIDGELOSS_UNROLL
-            for (size_t i = 0; i < Count; ++i) put<P>(to, c, l + i, sum(total[c][i]));
+            for (size_t i = 0; i < Count; ++i) put<P>(to, c, l + i * gap, sum(total[c][i]));
         }
     }
 }
@@ -126,21 +135,30 @@ RIDGELOSS_FLATTEN void dot_blocks(Source source, size_t l, size_t c, const Dense
     const ConstPanel vectors = from_model(all_vectors, c);
     const Destination to = from_model(all, c);
     Prefetch ahead = cursor;
-    const auto run = [&](auto along) {
+    const auto run = [&](auto ways, auto along) {
         for (; l + Count <= count; l += Count) {
-            dot_block<P, Count, Models>(source, l, vectors, to, ahead, along);
+            dot_block<P, Count, Models, ways>(source, l, constant<1>, vectors, to, ahead, along);
         }
     };
-    // For short lines, the same loop without the branches that would take most of its time.
-    if (Count == dot_lines<Source> && length <= lanes) {
-        run([mask = first_lanes(length)](auto step) { step(0, mask, 0); });
-    } else if (Count == dot_lines<Source> && length <= 2 * lanes) {
-        run([mask = first_lanes(length - lanes)](auto step) {
+    constexpr bool is_full = Count == dot_lines<Source>;
+    // Each of fewer than four sums would wait for its last fma.
+    constexpr size_t ways = P == Precision::plain && Count * Models <= 2 ? 4 / (Count * Models) : 1;
+    const auto along_any = [&](auto step) { sweep<ways>(length, step); };
+    if (is_full && Models == 1 && P == Precision::plain && lines.is_in_streams) {
+        const size_t gap = count / Count;
+        for (size_t i = 0; i < gap; ++i)
+            dot_block<P, Count, Models, ways>(source, i, gap, vectors, to, ahead, along_any);
+        l = gap * Count;
+    } else if (is_full && length <= lanes) {
+        // For short lines, the same loop without the branches that would take most of its time.
+        run(constant<1>, [mask = first_lanes(length)](auto step) { step(0, mask, 0); });
+    } else if (is_full && length <= 2 * lanes) {
+        run(constant<1>, [mask = first_lanes(length - lanes)](auto step) {
             step(0, Whole{}, 0);
             step(lanes, mask, 0);
         });
     } else {
-        run([&](auto step) { sweep<1>(length, step); });
+        run(constant<ways>, along_any);
     }
     cursor.next = ahead.next;
     if constexpr (Count > 1) {

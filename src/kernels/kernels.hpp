@@ -31,6 +31,9 @@ struct DenseSlice {
     size_t count;
     size_t length;
     bool is_listed = false;
+    /// Whether `dots` is to take its lines from far apart. Memory serves a few streams faster than
+    /// one.
+    bool is_in_streams = false;
 };
 
 /// `count` contiguous columns of doubles, usually one per model, `stride` numbers apart. In doubled

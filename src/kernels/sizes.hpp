@@ -13,18 +13,24 @@ template <class Source>
 RIDGELOSS_INLINE void sum_column_squares(Source source, const RowSample& rows, size_t first,
                                          size_t count, double* squares) {
     if (rows.are_lines) {
-        sweep<1>(count, [&](size_t at, auto mask, size_t) {
-            Vec total[2] = {};
-            const auto add_row = [&](size_t i, size_t way) {
-                const Vec x = load(source[rows.first + i] + first + at, mask);
-                const Vec weighted = rows.weights ? splat(rows.weights[i]) * x : x;
-                total[way] = fma(weighted, x, total[way]);
-            };
-            size_t i = 0;
-            for (; i + 2 <= rows.count; i += 2) add_row(i, 0), add_row(i + 1, 1);
-            if (i < rows.count) add_row(i, 0);
-            store(squares + at, total[0] + total[1]);
-        });
+        const auto add_rows = [&](auto width, size_t at, auto mask) {
+            constexpr size_t vectors = width;
+            Vec totals[vectors] = {};
+            for (size_t i = rows.first; i < rows.first + rows.count; ++i) {
+                const Vec weight = splat(rows.weights ? rows.weights[i - rows.first] : 1);
+                RIDGELOSS_UNROLL
+                for (size_t v = 0; v < vectors; ++v) {
+                    const Vec x = load(source[i] + first + at + v * lanes, mask);
+                    totals[v] = fma(weight * x, x, totals[v]);
+                }
+            }
+            RIDGELOSS_UNROLL
+            for (size_t v = 0; v < vectors; ++v) store(squares + at + v * lanes, totals[v]);
+        };
+        size_t done = 0;
+        for (; done + 8 * lanes <= count; done += 8 * lanes) add_rows(constant<8>, done, Whole{});
+        sweep<1>(count - done,
+                 [&](size_t at, auto mask, size_t) { add_rows(constant<1>, done + at, mask); });
         return;
     }
     for (size_t j = 0; j < count; j += lanes) {
@@ -43,10 +49,11 @@ RIDGELOSS_INLINE void sum_column_squares(Source source, const RowSample& rows, s
 }
 
 /// Up to 6% above the root, never below 1e-154, and infinite if the square is.
-RIDGELOSS_INLINE double rough_root(double square) {
-    const std::uint64_t halved =
-        (bit_cast<std::uint64_t>(square) >> 1) + (std::uint64_t{1023} << 51);
-    return bit_cast<double>(halved) + square * 0x1p-512;
+RIDGELOSS_INLINE Vec rough_root(Vec square) {
+    std::uint64_t bits[lanes];
+    std::memcpy(bits, &square, sizeof square);
+    for (std::uint64_t& lane : bits) lane = (lane >> 1) + (std::uint64_t{1023} << 51);
+    return bit_cast<Vec>(bits) + square * splat(0x1p-512);
 }
 
 /// sizes[c] += norms . |w[c]|, for Count models at once.
@@ -78,9 +85,8 @@ RIDGELOSS_FLATTEN void sizes(const DenseSlice& x, const RowSample& sample, const
         alignas(64) double norms[features_at_once];
         with_source<true>(
             x, [&](auto source) { sum_column_squares(source, rows, first, count, norms); });
-        for (size_t at = 0; at < count; at += lanes) {
-            for (size_t j = at; j < at + lanes; ++j) norms[j] = rough_root(norms[j]);
-        }
+        for (size_t at = 0; at < count; at += lanes)
+            store(norms + at, rough_root(load(norms + at)));
         size_t c = 0;
         for (; c + lanes <= w.count; c += lanes) {
             add_sizes<lanes>(norms, count, w.data + c * w.stride + first, w.stride, out + c);

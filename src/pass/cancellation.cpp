@@ -11,13 +11,8 @@ namespace {
 /// that a true 1,000 stays below this.
 constexpr double most_cancellation = 2000;
 
-/// The mean length of a row, in lengths whose sums add nothing to that error; at least 1.
-double length_of_rows(size_t n, size_t numbers) {
-    constexpr size_t short_row = 125;  // for vectors of two lanes, which make the longest sums
-    return numbers / short_row <= n
-               ? 1
-               : static_cast<double>(numbers) / static_cast<double>(n * short_row);
-}
+/// The additions in turn that add nothing to that error.
+constexpr double short_sum = 62.5;
 
 std::optional<Matrix> first_rows(Dense x, size_t count) { return x.rows = count, x; }
 std::optional<Matrix> first_rows(Columns x, size_t count) { return x.rows = count, x; }
@@ -45,14 +40,15 @@ bool starts_by_cancelling(const Pass& pass, Worker& caller) {
 
 }  // namespace
 
-bool measure_cancellation(const Sums& sums, const Pass& pass, size_t rows, size_t numbers) {
+bool measure_cancellation(const Sums& sums, const Pass& pass, size_t longest_sum) {
     const double weight = rounded(sums.weight), limit = pass.sampling.most_cancellation;
     if (!pass.sampling.is_on() || !(weight > 0)) return false;  // without weight, the call fails
     const double per_row = 1 / weight, per_sampled = 1 / sums.sampled_weight;
     const bool shares_y = !pass.y || pass.y->cols == 1;
     // Terms of one sign add up to y - b, and their errors can all go one way. Those that cancel
     // each other keep their sums smaller. Both factors are squared.
-    const double length = length_of_rows(rows, numbers), growth = length * length;
+    const double length = std::max(static_cast<double>(longest_sum) / short_sum, 1.0),
+                 growth = length * length;
     const double mixed_growth = length <= 8 ? 1 : std::sqrt(length / 8);
     bool found = false;
     for (size_t c = 0; c < sums.models.size(); ++c) {

@@ -129,7 +129,7 @@ private:
     Worker& worker_;
     Prefetch ahead_ = tiling_.prefetch ? pace(x_) : Prefetch{};
     size_t loaded_row_ = SIZE_MAX;
-    DenseSlice slice_{Type::float64, nullptr, 0, 0, 0};
+    DenseSlice slice_{Type::float64, nullptr, 0, 0, 0, false, tiling_.is_in_streams};
     const double* listed_[most_listed];
     Buffer scratch_;
 };
@@ -215,7 +215,7 @@ Sums sum_blocks(const Pass& pass, const Source& x, size_t n, const Tiling& tilin
 template <class Source>
 Sums sum_dense(const Pass& pass, const Source& x, size_t n, const Tiling& tiling, Worker& caller) {
     Sums sums = sum_blocks(pass, x, n, tiling, caller);
-    sums.cancels = measure_cancellation(sums, pass, n, n * pass.w.rows);
+    sums.cancels = measure_cancellation(sums, pass, tiling.longest_sum(pass.w.rows));
     return sums;
 }
 

@@ -179,8 +179,8 @@ Sums sum_rows(const Pass& pass, Products& products, Range block, Tile tile, size
     return sums;
 }
 
-/// Sums::cancels, from the sums of all rows of an X that stores so many numbers.
-bool measure_cancellation(const Sums& sums, const Pass& pass, size_t rows, size_t numbers);
+/// Sums::cancels, from the sums of all rows, where a prediction takes so many additions in turn.
+bool measure_cancellation(const Sums& sums, const Pass& pass, size_t longest_sum);
 
 /// The whole pass, for each kind of matrix, and how many models it should be given at once. `x` is
 /// that of the pass's data, or its first rows.

@@ -15,6 +15,9 @@ size_t width_for(size_t k) { return k == 1 ? 1 : round_up(k, max_lanes); }
 
 size_t entries_and_lines(const Sparse& x) { return x.indices.size + line_count(x); }
 
+/// As Tiling::longest_sum, for a row of the mean length.
+size_t longest_sum(const Sparse& x) { return x.values.size / x.rows / 2; }
+
 size_t work_of(const Sparse& x, size_t width) {
     return entries_and_lines(x) * work_per_entry * divide_up(width, max_lanes);
 }
@@ -216,7 +219,7 @@ Sums sum_csr(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     };
     CsrSums all = reduce_blocks({blocks.size(), work_of(x, w.stride)}, features * w.stride, caller,
                                 sum_block);
-    all.sums.cancels = measure_cancellation(all.sums, pass, x.rows, x.values.size);
+    all.sums.cancels = measure_cancellation(all.sums, pass, longest_sum(x));
     if (afterwards) all.slopes = combine_all(pass, x, as_const(kept.values), caller).values;
     if (pass.wants_gradient) set_gradient(all.sums, std::move(all.slopes), pass);
     return std::move(all.sums);
@@ -238,7 +241,7 @@ Sums sum_csc(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     Sums sums =
         reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * w.stride}, 0, caller, sum_block);
     if (pass.sampling.is_on()) judge_sizes(pass, x, predictions.squares.panel().data, sums);
-    sums.cancels = measure_cancellation(sums, pass, x.rows, x.values.size);
+    sums.cancels = measure_cancellation(sums, pass, longest_sum(x));
     if (!pass.wants_gradient || sums.cancels) return sums;
 
     OwnedPanel slopes = interleaved_zeros(x.cols, pass);

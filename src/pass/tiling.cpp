@@ -11,15 +11,27 @@ constexpr size_t least_packed_models = 6;
 /// An X of no more numbers than this is likely to be in cache, where prefetching only costs time.
 constexpr size_t cached = size_t{1} << 20;
 
-Tiling by_rows(const Dense& x, bool in_place) {
+Tiling by_rows(const Dense& x, bool in_place, bool is_one_product) {
     const size_t n = x.rows, m = x.cols, size = in_place ? size_of(x.element) : sizeof(double);
+    const auto rows_in = [&](size_t bytes) {
+        return std::clamp<size_t>(bytes / (m * size + 8) / 8 * 8, 8, inline_column);
+    };
     Tiling tiling{Order::rows};
-    // The hardware follows long rows by itself.
-    tiling.prefetch = n * m > cached && m <= 512;
-    // A tile stays in L1 for the back-projection, and so does the next if it is being fetched.
-    const size_t bytes = tiling.prefetch ? 16384 : 32768;
-    tiling.tile_rows = std::clamp<size_t>(bytes / (m * size + 8) / 8 * 8, 8, inline_column);
-    tiling.slice_features = in_place ? std::max<size_t>(m, 1) : 512;
+    if (is_one_product && in_place && size == sizeof(double) && m >= 16) {
+        // Nothing but the reading takes time, so a tile may be as large as stays in L2. That repays
+        // the steps between tiles, and makes each stream long enough for the hardware to follow.
+        constexpr size_t enough_rows = 96;
+        tiling.is_in_streams = n * m > cached;
+        tiling.tile_rows = rows_in(131072);
+        if (!tiling.is_in_streams)
+            tiling.tile_rows = std::min(tiling.tile_rows, std::max(rows_in(32768), enough_rows));
+    } else {
+        // The hardware follows long rows by itself.
+        tiling.prefetch = n * m > cached && m <= 512;
+        // A tile stays in L1 for the back-projection, and so does the next if it is being fetched.
+        tiling.tile_rows = rows_in(tiling.prefetch ? 16384 : 32768);
+    }
+    tiling.slice_features = in_place ? 2048 : 512;
     tiling.most_wide_rows = 32;
     return tiling;
 }
@@ -91,7 +103,7 @@ Tiling plan_tiles(const Dense& x, size_t k, Precision precision) {
     const auto row_stride = is_readable ? stride_in_place(transposed(x)) : std::nullopt;
     const bool in_place = row_stride.has_value();
     Tiling tiling = suits_rows(x, in_place, precision == Precision::plain ? k : 1)
-                        ? by_rows(x, in_place)
+                        ? by_rows(x, in_place, k == 1 && precision == Precision::plain)
                         : across_rows(n, m, k);
     if (tiling.order == Order::rows) tiling.stride_in_place = row_stride;
     if (tiling.order == Order::columns && is_readable) tiling.stride_in_place = stride_in_place(x);
@@ -103,6 +115,14 @@ Tiling plan_tiles(const Columns& x, size_t k) {
     Tiling tiling = across_rows(x.rows, x.cols, k);
     plan_blocks(tiling, x.rows, x.cols, k);
     return tiling;
+}
+
+size_t Tiling::longest_sum(size_t m) const {
+    // Along a row, at least two lanes share the terms of a slice.
+    const size_t own = block_features > 0 ? block_features : m;
+    const size_t in_slice = order == Order::rows ? slice_features / 2 : slice_features;
+    const size_t in_turn = in_slice + own / slice_features + (own < m ? m / own : 0);
+    return std::min(in_turn, m / 2);
 }
 
 size_t dense_pass_models(size_t n_features) {

@@ -17,12 +17,17 @@ struct Tiling {
     size_t tile_models = max_pass_models;
     size_t slice_features = 0;
     bool prefetch = false;
+    bool is_in_streams = false;  ///< as in a DenseSlice
     /// From one line to the next, in elements. Absent if slices are copied.
     std::optional<ptrdiff_t> stride_in_place{};
 
     size_t block_rows = 0;
     size_t block_features = 0;  ///< unless 0, X is wide: threads share its features, not its rows
     size_t most_wide_rows = 0;  ///< with more, sharing the rows is faster however wide X is
+
+    /// How many additions follow one another in a prediction from m features, which is summed by
+    /// slices and blocks.
+    [[nodiscard]] size_t longest_sum(size_t m) const;
 };
 
 /// The most features in a slice of a table.

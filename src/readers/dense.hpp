@@ -1,6 +1,8 @@
 // Reading strided matrices: in place where the kernels can, and through a scratch tile otherwise.
 #pragma once
 
+#include <limits>
+
 #include <cstdint>
 #include <optional>
 
@@ -32,11 +34,13 @@ constexpr bool is_read_in_place(Type type) {
            type == Type::int32;
 }
 
-/// Whether a double may not hold all of it.
-constexpr bool has_remainders(Type type) {
-    return type == Type::int64 || type == Type::uint64 || type == Type::long_double ||
-           type == Type::doubled;
+/// A double holds all of a number of this type that rounds to less than this in magnitude.
+constexpr double exact_below(Type type) {
+    if (type == Type::long_double || type == Type::doubled) return 0;
+    return type == Type::int64 || type == Type::uint64 ? 0x1p53
+                                                       : std::numeric_limits<double>::infinity();
 }
+constexpr bool has_remainders(Type type) { return exact_below(type) <= 0x1p53; }
 
 inline void widen(const Vector& values, Part part, double* out) {
     (part == Part::high ? kernels().widen : kernels().widen_remainders)(values, out);

@@ -21,13 +21,15 @@ inline size_t numbers_in(const Matrix& x) {
     return static_cast<size_t>(std::min(static_cast<double>(n) * static_cast<double>(m), 0x1p52));
 }
 
-inline bool has_remainders(const Matrix& x) {
-    if (const auto* dense = std::get_if<Dense>(&x)) return has_remainders(dense->element.type);
-    if (const auto* sparse = std::get_if<Sparse>(&x))
-        return has_remainders(sparse->values.element.type);
+inline double exact_below(const Matrix& x) {
+    if (const auto* dense = std::get_if<Dense>(&x)) return exact_below(dense->element.type);
+    if (const auto* sparse = std::get_if<Sparse>(&x))  // whose duplicates may cancel
+        return has_remainders(sparse->values.element.type) ? 0 : HUGE_VAL;
     const auto& table = std::get<Columns>(x);
-    return std::any_of(table.columns, table.columns + table.cols,
-                       [](const Vector& column) { return has_remainders(column.element.type); });
+    double least = HUGE_VAL;
+    for (size_t j = 0; j < table.cols * table.batches; ++j)
+        least = std::min(least, exact_below(table.columns[j].element.type));
+    return least;
 }
 
 }  // namespace ridgeloss::detail

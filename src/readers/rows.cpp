@@ -15,6 +15,8 @@ Rows::Rows(const Data* parts, size_t count, double root_scale, Worker& worker)
             readers_.emplace_back(SparseRows(std::get<Sparse>(part->x), worker));
         }
         starts_.push_back(starts_.back() + shape_of(part->x).rows);
+        x_exact_below_ = std::min(x_exact_below_, exact_below(part->x));
+        if (part->y) y_exact_below_ = std::min(y_exact_below_, exact_below(part->y->element.type));
         if (!part->compression) continue;
         centrings_.resize(count);
         centrings_[readers_.size() - 1] = centring_of(*part);
@@ -71,10 +73,7 @@ void Rows::read(Range rows, Range columns, RowFactors factors, Adjustment adjust
         // What a double cannot hold of a large integer matters once the offset is gone.
         Buffer scratch;
         Panel lows{};
-        const bool has_x = columns.begin < features_;
-        const bool has_y = columns.end > features_;
-        if (adjustment.shifts && ((has_x && detail::has_remainders(data.x)) ||
-                                  (has_y && detail::has_remainders(data.y->element.type)))) {
+        if (adjustment.shifts && has_remainders(columns, as_const(tile), n)) {
             lows = make_tile(scratch, tile.count, n);
             copy_part(part, own, columns, lows, Part::low);
         }
@@ -114,9 +113,12 @@ size_t Rows::stored() const {
     return count;
 }
 
-bool Rows::has_remainders() const {
-    return std::any_of(parts_, parts_ + part_count(),
-                       [](const Data& data) { return detail::has_remainders(data.x); });
+bool Rows::has_remainders(Range columns, ConstPanel tile, size_t rows) const {
+    for (size_t j = 0; j < columns.size(); ++j) {
+        const double limit = columns.begin + j < features_ ? x_exact_below_ : y_exact_below_;
+        if (limit < HUGE_VAL && kernels().largest(column(tile, j), rows) >= limit) return true;
+    }
+    return false;
 }
 
 const Dense* Rows::plain_x() const {

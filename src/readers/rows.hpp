@@ -53,7 +53,9 @@ public:
     /// The numbers that X stores.
     [[nodiscard]] size_t stored() const;
     /// Whether X may have numbers that a double does not hold.
-    [[nodiscard]] bool has_remainders() const;
+    [[nodiscard]] bool has_remainders() const { return x_exact_below_ < HUGE_VAL; }
+    /// The same of some columns, which `tile` holds as by read_unweighted.
+    [[nodiscard]] bool has_remainders(Range columns, ConstPanel tile, size_t rows) const;
     [[nodiscard]] const SparseRows& sparse_reader(size_t part) const {
         return std::get<SparseRows>(readers_[part]);
     }
@@ -80,6 +82,7 @@ private:
     const Data* parts_;
     size_t features_;
     double root_scale_;
+    double x_exact_below_ = HUGE_VAL, y_exact_below_ = HUGE_VAL;
     std::vector<std::variant<Dense, Table, SparseRows>> readers_;
     std::vector<size_t> starts_{0};
     std::vector<std::optional<Centring>> centrings_;  // empty if no part is compressed

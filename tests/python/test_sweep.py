@@ -15,7 +15,7 @@ from ridgeloss import RidgeObjective
 
 UNEVEN_TIES = [434, 1660]  # between columns, or rows, of unlike size
 NEAR_THE_ESTIMATES = [444, 595, 929, 979, 1135, 2501, 2822, 3020]  # of held-out errors
-BARELY_DEPENDENT = [1974, 2749, 4147]
+BARELY_DEPENDENT = [1974, 2749, 2856, 4147]
 SLICE = [*range(4 * len(FAMILIES)), *UNEVEN_TIES, *NEAR_THE_ESTIMATES, *BARELY_DEPENDENT]
 
 
@@ -56,6 +56,10 @@ def check_weights(exact, w, alpha, target, tolerance, is_factored):
     if is_factored and error > tolerance:
         rank = min(exact.A.shape) if exact.is_held(alpha, 1 / GREY) else exact.rank
         tolerance = max(tolerance, 10 * max(map(distance, factored(rank, 8))))
+        if rank < min(exact.A.shape) and 0 in exact.f and alpha * exact.f.max() > 0:
+            # Only the free columns need their cut where alpha holds the factor's noise in the rest.
+            held = EPS * (exact.norms[exact.f > 0] ** 2 / (alpha * exact.f[exact.f > 0])).max()
+            tolerance += held if held < 1e-6 else 0
     assert error <= tolerance, f"w is off by {error:.1e} > {tolerance:.1e}; {condition=:.0e}"
     return expected
 
