@@ -62,6 +62,7 @@ add_library(
   src/pass/centred.cpp
   src/pass/dense_pass.cpp
   src/pass/finish.cpp
+  src/pass/sparse_cancellation.cpp
   src/pass/sparse_pass.cpp
   src/pass/tiling.cpp
   src/readers/centring.cpp

@@ -190,7 +190,7 @@ void check_table(const char* name, const Output& out, size_t rows, size_t cols,
     check_output(name, out, cols);
     if (cols > 1 && rows > 1 && out.cols == 1) {
         refuse(std::string("a flat ") + name +
-               " of several models could mean either layout: name one, with "
+               " array of several columns could mean either layout: name one, with "
                "Output::column_major or Output::row_major");
     }
 }

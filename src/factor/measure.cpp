@@ -111,31 +111,33 @@ void measure_dense(const Rows& rows, Range columns, const Numbers& shifts, bool 
 /// The stored entries of a column. Sampling them all would cost more than the pass, so each is
 /// shifted by one of its own values, which leaves a shrinkage of at most their number.
 struct Stored {
-    ShiftedSums sums;
-    Weighted rows;
+    double shift = 0;
+    Doubled sum{}, squares{}, weight{};
+    size_t count = 0;    ///< of the entries that have weight
     double largest = 0;  ///< of the squares about earlier shifts, which their errors scale with
 
     void move_shift(double to) {
-        const double by = sums.shift - to;
-        largest = std::max(largest, sums.squares);
-        sums = {to, sums.sum + by * rows.weight,
-                sums.squares + by * (2 * sums.sum + by * rows.weight)};
+        const double by = std::exchange(shift, to) - to, moved = by * rounded(weight);
+        largest = std::max(largest, squares.high);
+        squares += by * (2 * rounded(sum) + moved);
+        sum += moved;
     }
 
-    void add(double value, double weight) {
-        if (weight > rows.weight) move_shift(value);  // to a row that outweighs all before it
-        value -= sums.shift;
-        rows = {rows.weight + weight, rows.count + (weight > 0)};
-        sums.sum += weight * value;
-        sums.squares += weight * value * value;
+    void add(double value, double its_weight) {
+        if (its_weight > weight.high) move_shift(value);  // to a row that outweighs all before it
+        value -= shift;
+        weight += its_weight;
+        count += its_weight > 0;
+        sum += its_weight * value;
+        squares += its_weight * value * value;
     }
 
     void add(Stored other) {
-        other.rows.weight > rows.weight ? move_shift(other.sums.shift)
-                                        : other.move_shift(sums.shift);
-        rows = {rows.weight + other.rows.weight, rows.count + other.rows.count};
-        sums.sum += other.sums.sum;
-        sums.squares += other.sums.squares;
+        other.weight.high > weight.high ? move_shift(other.shift) : other.move_shift(shift);
+        weight += other.weight;
+        count += other.count;
+        sum += other.sum;
+        squares += other.squares;
         largest = std::max(largest, other.largest);
     }
 };
@@ -172,7 +174,7 @@ std::vector<Stored> sum_entries(const Rows& rows, Worker& caller) {
         });
         return found;
     }
-    return reduce_blocks(plan, 6 * x.cols, caller,
+    return reduce_blocks(plan, 9 * x.cols, caller,
                          [&](size_t block, Worker& worker) {
                              StoredColumns part{std::vector<Stored>(x.cols)};
                              add_lines(blocks[block], part.all.data(), worker);
@@ -194,17 +196,16 @@ Indices measure_sparse(const Rows& rows, Weighted all, bool centres, Moments& mo
     Indices missed;
     for (size_t j = 0; j < x.cols; ++j) {
         Stored& stored = found[j];
-        const double of_zeros =
-            stored.rows.count == all.count ? 0 : all.weight - stored.rows.weight;
+        const double of_zeros = stored.count == all.count ? 0 : all.weight - rounded(stored.weight);
         const bool has_light_zeros =
-            weights && stored.rows.count < all.count && of_zeros < least_share * all.weight;
+            weights && stored.count < all.count && of_zeros < least_share * all.weight;
         if (of_zeros > 0) stored.add(0, of_zeros);
-        if (!centres) stored.move_shift(0), stored.sums.sum = 0;
-        moments.set(j, stored.sums);
+        if (!centres) stored.move_shift(0), stored.sum = {};
+        moments.set(j, {stored.shift, rounded(stored.sum), rounded(stored.squares)});
         const bool is_rounded = has_remainders(x.values.element.type) &&
                                 moments.norms[j] < least_share * moments.offset(j);
         const bool has_shrunk = moments.norms[j] * moments.norms[j] <
-                                least_share * std::max(stored.largest, stored.sums.squares);
+                                least_share * std::max(stored.largest, stored.squares.high);
         if (has_light_zeros || is_rounded || has_shrunk) missed.push_back(j);
     }
     return missed;

@@ -16,9 +16,11 @@ struct Remainder {
     /// That norm over the noise of the whole combination. Up to 1, the column is dependent.
     double clarity = 0;
     /// Its coefficients when it first fell to that noise. They stand, unless later pivots explain
-    /// it down to its own floor: the rest of its fit would be a fit to the basis's noise.
+    /// it down to its own floor, or from the inputs' noise down to the factorisation's: the rest
+    /// of its fit would be a fit to the basis's noise.
     Numbers early_fit{};
     bool has_early_fit = false;
+    bool is_fit_exact = false;  ///< but for the noise of the factorisation
 };
 
 /// The columns from `rank_` to `open_` are undecided. Above row `rank_` they hold their
@@ -97,7 +99,11 @@ private:
                 left.norm = std::sqrt(kernels().sum_of_squares(values + rank_, rows_ - rank_));
                 left.clarity = left.norm / std::sqrt(noise);
                 left.candidate.reach = rank_;
-                if (left.clarity <= 1 && !std::exchange(left.has_early_fit, true))
+                if (left.clarity > 1 || left.is_fit_exact) continue;
+                left.is_fit_exact =
+                    left.norm <=
+                    factor_noise * std::sqrt(1 + kernels().sum_of_squares(values, rank_));
+                if (!std::exchange(left.has_early_fit, true) || left.is_fit_exact)
                     left.early_fit.assign(values, values + rank_);
             }
         });

@@ -238,8 +238,7 @@ RIDGELOSS_FLATTEN bool product_of_many(const SparseSlice& x, Entries<Index> all,
             RIDGELOSS_UNROLL
             for (size_t v = 0; v < vectors; ++v) {
                 const size_t at = l * stride + c + v * lanes;
-                line[v] =
-                    load_number<P>((IsDots ? out.data : in.data) + at, IsDots ? out.low : in.low);
+                line[v] = IsDots ? NumberOf<P, Vec>{} : load_number<P>(in.data + at, in.low);
             }
             const bool is_good = entries([&](size_t, double value, size_t index) {
                 RIDGELOSS_UNROLL
@@ -258,7 +257,8 @@ RIDGELOSS_FLATTEN bool product_of_many(const SparseSlice& x, Entries<Index> all,
             if constexpr (IsDots) {
                 RIDGELOSS_UNROLL
                 for (size_t v = 0; v < vectors; ++v) {
-                    store_number(out.data + l * stride + c + v * lanes, out.low, line[v]);
+                    double* place = out.data + l * stride + c + v * lanes;
+                    store_number(place, out.low, load_number<P>(place, out.low) + line[v]);
                 }
             }
         }

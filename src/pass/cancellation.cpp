@@ -45,10 +45,11 @@ bool measure_cancellation(const Sums& sums, const Pass& pass, size_t longest_sum
     if (!pass.sampling.is_on() || !(weight > 0)) return false;  // without weight, the call fails
     const double per_row = 1 / weight, per_sampled = 1 / sums.sampled_weight;
     const bool shares_y = !pass.y || pass.y->cols == 1;
-    // Terms of one sign add up to y - b, and their errors can all go one way. Those that cancel
-    // each other keep their sums smaller. Both factors are squared.
-    const double length = std::max(static_cast<double>(longest_sum) / short_sum, 1.0),
-                 growth = length * length;
+    // Terms of one sign add up to y - b + r, and their errors can all go one way: by a quarter of u
+    // in each addition, if they are equal. Long sums allow for that. Terms that cancel each other
+    // keep their sums smaller. Both factors are squared.
+    const double length = std::max(static_cast<double>(longest_sum) / short_sum, 1.0);
+    const double bias = length * std::min(length, 4.0), growth = bias * bias;
     const double mixed_growth = length <= 8 ? 1 : std::sqrt(length / 8);
     bool found = false;
     for (size_t c = 0; c < sums.models.size(); ++c) {
@@ -56,10 +57,11 @@ bool measure_cancellation(const Sums& sums, const Pass& pass, size_t longest_sum
         const double products = model.sampled_sizes == 0 ? 0 : model.sampled_sizes * per_sampled;
         const double y = sums.models.data()[shares_y ? 0 : c].y_squares * per_row;
         const double b = pass.intercepts.data[c] * pass.intercepts.data[c];
+        const double r = rounded(model.squares) * per_row;
         // The square of a sum of three is at most this, and close to it for a good fit.
-        const double size = 2 * mixed_growth * products + 4 * growth * (y + b),
-                     most = limit * limit * per_row;
-        found |= !(size <= most * rounded(model.squares)) && std::isfinite(model.squares.high);
+        const double size = 2 * mixed_growth * products + 4 * growth * (y + b + r),
+                     most = limit * limit;
+        found |= !(size <= most * r) && std::isfinite(model.squares.high);
     }
     return found || sums.sampled_weight == 0;
 }

@@ -7,6 +7,12 @@
 
 namespace ridgeloss::detail {
 
+/// A place below `count`, by a hash of `seed`, so that it cannot keep step with a pattern in the
+/// data.
+constexpr size_t scattered(size_t seed, size_t count) {
+    return ((seed * std::uint64_t{0x9e3779b97f4a7c15U}) >> 32) * count >> 32;
+}
+
 struct Sampling {
     double most_cancellation = 0;  ///< that the pass may have; with 0 it does not look
     unsigned shift = 0;            ///< one row in 2^shift is looked at
@@ -21,16 +27,14 @@ struct Sampling {
         return {most_cancellation, shift};
     }
 
-    /// Consecutive rows of a tile. A few are not worth the call, so some tiles get none. The place
-    /// is scattered, so that it cannot keep step with a pattern in the data.
+    /// Consecutive rows of a tile. A few are not worth the call, so some tiles get none.
     [[nodiscard]] Range pick(Range tile) const {
         if (!is_on()) return {};
         const size_t least = tile.size() >= 8 ? 8 : 1;
         if (round_up_to(tile.begin, least << shift) >= tile.end) return {};
         const size_t share = round_up_to(std::max(tile.size() >> shift, least), least);
         const size_t count = std::min(tile.size(), share);
-        const std::uint64_t scattered = (tile.end * 0x9e3779b97f4a7c15U) >> 32;
-        const size_t first = tile.begin + (scattered * (tile.size() - count + 1) >> 32);
+        const size_t first = tile.begin + scattered(tile.end, tile.size() - count + 1);
         return {first, first + count};
     }
 

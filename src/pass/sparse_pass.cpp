@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "pass/pass.hpp"
+#include "pass/sparse_cancellation.hpp"
 #include "readers/sparse.hpp"
 
 namespace ridgeloss::detail {
@@ -14,9 +15,6 @@ constexpr size_t block_entries = size_t{1} << 17;
 size_t width_for(size_t k) { return k == 1 ? 1 : round_up(k, max_lanes); }
 
 size_t entries_and_lines(const Sparse& x) { return x.indices.size + line_count(x); }
-
-/// As Tiling::longest_sum, for a row of the mean length.
-size_t longest_sum(const Sparse& x) { return x.values.size / x.rows / 2; }
 
 size_t work_of(const Sparse& x, size_t width) {
     return entries_and_lines(x) * work_per_entry * divide_up(width, max_lanes);
@@ -101,22 +99,6 @@ Scattered combine_all(const Pass& pass, const Sparse& x, ConstPanel coefficients
     };
     return reduce_blocks({blocks.size(), work_of(x, width)}, line_length(x) * width, caller,
                          combine);
-}
-
-/// CSC has no rows to sample, so their sizes are judged from the squares of all terms. A sum's
-/// error grows as the root of its length, and any row may be the one with the largest weight.
-void judge_sizes(const Pass& pass, const Sparse& x, const double* squares, Sums& sums) {
-    double heaviest = pass.data.sample_weight ? 0 : 1;
-    Buffer scratch;
-    for_pieces({0, pass.data.sample_weight ? x.rows : 0}, inline_column, [&](Range rows) {
-        const double* weights = read(pass.data.sample_weight, rows, scratch);
-        heaviest = std::max(heaviest, kernels().largest(weights, rows.size()));
-    });
-    const double length = static_cast<double>(x.values.size) / static_cast<double>(x.rows);
-    sums.sampled_weight = rounded(sums.weight);
-    for (size_t c = 0; c < pass.w.cols; ++c) {
-        sums.models.data()[c].sampled_sizes = heaviest * std::max(length / 2, 1.0) * squares[c];
-    }
 }
 
 /// As Kernels::sizes, for a slice of CSR that starts at row `first`.
@@ -219,7 +201,7 @@ Sums sum_csr(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     };
     CsrSums all = reduce_blocks({blocks.size(), work_of(x, w.stride)}, features * w.stride, caller,
                                 sum_block);
-    all.sums.cancels = measure_cancellation(all.sums, pass, longest_sum(x));
+    all.sums.cancels = measure_cancellation(all.sums, pass, x, nullptr);
     if (afterwards) all.slopes = combine_all(pass, x, as_const(kept.values), caller).values;
     if (pass.wants_gradient) set_gradient(all.sums, std::move(all.slopes), pass);
     return std::move(all.sums);
@@ -240,8 +222,7 @@ Sums sum_csc(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     };
     Sums sums =
         reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * w.stride}, 0, caller, sum_block);
-    if (pass.sampling.is_on()) judge_sizes(pass, x, predictions.squares.panel().data, sums);
-    sums.cancels = measure_cancellation(sums, pass, longest_sum(x));
+    sums.cancels = measure_cancellation(sums, pass, x, predictions.squares.panel().data);
     if (!pass.wants_gradient || sums.cancels) return sums;
 
     OwnedPanel slopes = interleaved_zeros(x.cols, pass);

@@ -112,15 +112,22 @@ def test_the_gradient_of_a_close_fit_to_long_sparse_data(form, shape, k):
     np.testing.assert_allclose(gradient, 2 * X.T @ errors / shape[0], rtol=1e-12, atol=1e-15)
 
 
-@pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("m", [100, 3000, 40_000])
-@pytest.mark.parametrize("K", [300, 1000, 3000])
-def test_long_sums_of_like_terms(order, m, K):
-    """Their rounding errors all go one way."""
-    X, w = np.full((3, m), 0.7, order=order), np.full(m, 0.1)
-    y = np.full(3, 0.07 * m * (1 + 2 / K))
-    expected = float((Fraction(0.7) * Fraction(0.1) * m - Fraction(y[0])) ** 2)
-    assert ridge_loss(X, w, y, 0, decimals=None) == approx(expected, rel=1e-12, abs=0)
+@pytest.mark.parametrize("spelling", ["rows", "columns", "CSR", "CSC"])
+@pytest.mark.parametrize("m", [100, 3000, 40_000, 300_000])
+@pytest.mark.parametrize("k", [1, 4])
+def test_long_sums_of_like_terms(spelling, m, k):
+    """Their rounding errors all go one way. Sparse ones hide among many empty rows."""
+    X, n = SPELLINGS[spelling](np.full((3, m), 0.7)), 3
+    if sp.issparse(X):
+        X.resize(n := 20_000, m)
+    tolerance = 2e-12 if m == 100 else 1e-12  # as docs/accuracy.md says of short rows
+    for factor in (0.1, 0.97, 1.3):
+        total = Fraction(0.7) * Fraction(factor) * m
+        for share in (0, *(1 + 2 / K for K in (10, 30, 100, 300, 1000, 3000))):
+            y = float(total) * share * (np.arange(n) < 3)
+            expected = float((total - Fraction(y[0])) ** 2 * 3 / n)
+            losses = ridge_loss(X, np.full((m, k), factor), y, 0, decimals=None)
+            assert losses == approx(expected, rel=tolerance, abs=0)
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

@@ -74,6 +74,20 @@ def test_large_dependent_columns_lend_no_noise_to_the_others(kind, size):
     assert_close(objective(objective.minimizer()), objective(expected), 1e-8)
 
 
+@pytest.mark.parametrize("second_weight", [0, 1])
+@pytest.mark.parametrize("alpha", [0, 1e-3])
+def test_repeated_rows_of_wide_data_beside_two_close_timestamps(second_weight, alpha):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(30, 40)), rng.normal(size=30)
+        X[:, 0] = 1.7e15 + rng.integers(0, 10**9, 30)
+        X[:, 1] = X[:, 0] + rng.integers(0, 300, 30)
+        once = RidgeObjective(X, y, alpha, fit_intercept=True)
+        weights = np.repeat([1, second_weight], 30)
+        twice = RidgeObjective([*X, *X], [*y, *y], alpha, fit_intercept=True, sample_weight=weights)
+        assert_allclose(twice.minimizer()[:-1], once.minimizer()[:-1], rtol=1e-6)
+
+
 def test_wide_data_gives_the_shortest_solution():
     p = random_problem(20, 30_000, options=False)
     p.X[7] = p.X[3]

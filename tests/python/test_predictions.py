@@ -88,6 +88,13 @@ def test_constants_outliers_and_uneven_weights(spell):
     assert_allclose(column_variances(spell(X), sample_weight=s), expected, rtol=1e-12)
 
 
+@each_container
+def test_the_error_of_a_variance_does_not_grow_with_n(spell):
+    x = np.full((500_000, 1), 20.1)
+    x[::10] = 20.3
+    assert_allclose(column_variances(spell(x)), 0.09 * (20.3 - 20.1) ** 2, rtol=1e-13)
+
+
 def test_the_range_of_float64():
     assert_allclose(column_variances([[0, 0], [2e-150, 2e150]]), [1e-300, 1e300])
     assert objective_of(2).predict([0.1, -0.1], [[2.0**600 + 2.0**550, 2.0**600]]) == float(

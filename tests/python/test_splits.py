@@ -102,9 +102,7 @@ def test_bad_splits(folds, message, spell):
 
 @pytest.mark.parametrize(("name", "times"), [("time series", 0), ("repeated", 2)])
 def test_predictions_need_each_row_once(name, times):
-    with pytest.raises(
-        ValueError, match=f"hold each row once, but folds tests row 0 {times} times"
-    ):
+    with pytest.raises(ValueError, match=f"hold each row once, but row 0 is in {times} of them"):
         objective().cross_val_predict(SPLITS[name])
 
 
@@ -112,3 +110,8 @@ def test_dask_needs_known_lengths():
     frame = dd.from_pandas(pd.DataFrame(X), npartitions=2)
     with pytest.raises(ValueError, match="splits need known lengths"):
         RidgeObjective(frame[[0, 1]], frame[2], 0).cross_validate([1], selection.KFold(2))
+
+
+def test_a_splitters_class_is_refused():
+    with pytest.raises(TypeError, match=r"folds is the class KFold; pass KFold\(...\)"):
+        RidgeObjective([[1], [2]], [1, 2], 0).cross_validate([1], selection.KFold)

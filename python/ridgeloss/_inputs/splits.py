@@ -84,6 +84,8 @@ def read_splits(folds: Any, rows: float) -> list[Round]:
 
 
 def _ask(splitter: Any, n: int) -> Iterable[Any]:
+    if isinstance(splitter, type):
+        raise TypeError(f"folds is the class {splitter.__name__}; pass {splitter.__name__}(...)")
     try:
         yield from splitter.split(np.empty((n, 1)))
     except (TypeError, ValueError) as error:

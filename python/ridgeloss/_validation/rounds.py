@@ -63,8 +63,8 @@ def check_each_row_once(rounds: list[Round]) -> None:
     )
     if (wrong := np.flatnonzero(np.asarray(counts) != 1)).size:
         raise ValueError(
-            "cross_val_predict needs test sets that hold each row once, but folds tests row "
-            f"{wrong[0]} {np.asarray(counts)[wrong[0]]} times"
+            "cross_val_predict needs test sets that hold each row once, but row "
+            f"{wrong[0]} is in {np.asarray(counts)[wrong[0]]} of them"
         )
 
 
