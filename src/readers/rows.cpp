@@ -16,7 +16,8 @@ Rows::Rows(const Data* parts, size_t count, double root_scale, Worker& worker)
         }
         starts_.push_back(starts_.back() + shape_of(part->x).rows);
         x_exact_below_ = std::min(x_exact_below_, exact_below(part->x));
-        if (part->y) y_exact_below_ = std::min(y_exact_below_, exact_below(part->y->element.type));
+        if (const auto& y = part->y)
+            y_exact_below_ = std::min(y_exact_below_, exact_below(y->element.type));
         if (!part->compression) continue;
         centrings_.resize(count);
         centrings_[readers_.size() - 1] = centring_of(*part);
