@@ -82,6 +82,7 @@ private:
         Panel copy = make_panel(scratch_, lines.cols, lines.rows);
         if (by_row() && is_one_run(lines)) copy.stride = lines.rows;
         copy_columns(lines, copy, part);
+        shift(copy, rows, features);
         set_slice(copy.data, static_cast<ptrdiff_t>(copy.stride), rows, features);
     }
 
@@ -93,7 +94,16 @@ private:
         }
         const Panel copy = make_panel(scratch_, features.size(), rows.size());
         x.copy_columns(rows, features, copy, part);
+        shift(copy, rows, features);
         set_slice(copy.data, static_cast<ptrdiff_t>(copy.stride), rows, features);
+    }
+
+    void shift(Panel packed, Range rows, Range features) const {
+        for (size_t j = 0; pass_.shifts && j < features.size(); ++j) {
+            const double by = pass_.shifts[features.begin + j];
+            double* values = column(packed, j);
+            for (size_t i = 0; i < rows.size(); ++i) values[i] -= by;
+        }
     }
 
     static bool has_remainders(const Dense& x, Range /*rows*/, Range /*features*/) {
@@ -222,11 +232,11 @@ Sums sum_dense(const Pass& pass, const Source& x, size_t n, const Tiling& tiling
 }  // namespace
 
 Sums sum_all(const Pass& pass, const Dense& x, Worker& caller) {
-    return sum_dense(pass, x, x.rows, plan_tiles(x, pass.w.cols, pass.precision), caller);
+    return sum_dense(pass, x, x.rows, plan_tiles(x, pass), caller);
 }
 
 Sums sum_all(const Pass& pass, const Columns& x, Worker& caller) {
-    return sum_dense(pass, Table(x), x.rows, plan_tiles(x, pass.w.cols), caller);
+    return sum_dense(pass, Table(x), x.rows, plan_tiles(x, pass), caller);
 }
 
 }  // namespace ridgeloss::detail

@@ -51,6 +51,8 @@ struct Pass {
     bool is_w_zero = false;                      ///< which saves the prediction
     /// If not null, each model's column of y, which may then have any number of them.
     const size_t* targets = nullptr;
+    /// If not null, what is taken from each column of a dense X or a table as it is read.
+    const double* shifts = nullptr;
 
     [[nodiscard]] bool is_doubled() const { return precision == Precision::doubled; }
 

@@ -57,8 +57,8 @@ Tiling packed(size_t n, size_t m) {
     return tiling;
 }
 
-Tiling across_rows(size_t n, size_t m, size_t k) {
-    return k < least_packed_models ? by_columns(n) : packed(n, m);
+Tiling across_rows(size_t n, size_t m, const Pass& pass) {
+    return pass.w.cols < least_packed_models && !pass.shifts ? by_columns(n) : packed(n, m);
 }
 
 bool suits_rows(const Dense& x, bool in_place, size_t k) {
@@ -97,23 +97,24 @@ void plan_blocks(Tiling& tiling, size_t n, size_t m, size_t k) {
 
 }  // namespace
 
-Tiling plan_tiles(const Dense& x, size_t k, Precision precision) {
-    const size_t n = x.rows, m = x.cols;
-    const bool is_readable = precision == Precision::plain || x.element.type == Type::float64;
+Tiling plan_tiles(const Dense& x, const Pass& pass) {
+    const size_t n = x.rows, m = x.cols, k = pass.w.cols;
+    const bool is_plain = !pass.is_doubled(),
+               is_readable = is_plain || x.element.type == Type::float64;
     const auto row_stride = is_readable ? stride_in_place(transposed(x)) : std::nullopt;
     const bool in_place = row_stride.has_value();
-    Tiling tiling = suits_rows(x, in_place, precision == Precision::plain ? k : 1)
-                        ? by_rows(x, in_place, k == 1 && precision == Precision::plain)
-                        : across_rows(n, m, k);
+    Tiling tiling = !pass.shifts && suits_rows(x, in_place, is_plain ? k : 1)
+                        ? by_rows(x, in_place, is_plain && k == 1)
+                        : across_rows(n, m, pass);
     if (tiling.order == Order::rows) tiling.stride_in_place = row_stride;
     if (tiling.order == Order::columns && is_readable) tiling.stride_in_place = stride_in_place(x);
     plan_blocks(tiling, n, m, k);
     return tiling;
 }
 
-Tiling plan_tiles(const Columns& x, size_t k) {
-    Tiling tiling = across_rows(x.rows, x.cols, k);
-    plan_blocks(tiling, x.rows, x.cols, k);
+Tiling plan_tiles(const Columns& x, const Pass& pass) {
+    Tiling tiling = across_rows(x.rows, x.cols, pass);
+    plan_blocks(tiling, x.rows, x.cols, pass.w.cols);
     return tiling;
 }
 

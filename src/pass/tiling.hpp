@@ -36,7 +36,7 @@ constexpr size_t most_listed = 64;
 /// In the units of Worker, for m features and k models.
 constexpr size_t work_per_row(size_t m, size_t k) { return (m + 4) * (k + 3) / 4; }
 
-Tiling plan_tiles(const Dense& x, size_t k, Precision precision);
-Tiling plan_tiles(const Columns& x, size_t k);
+Tiling plan_tiles(const Dense& x, const Pass& pass);
+Tiling plan_tiles(const Columns& x, const Pass& pass);
 
 }  // namespace ridgeloss::detail

@@ -86,7 +86,7 @@ Equations::Sizes Equations::sizes_of(size_t task, double norm, double terms) con
 }
 
 void Equations::update_sizes(const Indices& which) {
-    const double root = std::sqrt(moments_.weight);
+    const double root = passes_.centres_tiles() ? 0 : std::sqrt(moments_.weight);
     share_columns(which.size(), 4 * problem_.m, problem_.worker, [&](Range own) {
         for (size_t c = own.begin; c < own.end; ++c) {
             const double* w = theta_.column(which[c]);

@@ -93,7 +93,7 @@ protected:
 private:
     struct Sizes {
         double magnitude;
-        double terms;  ///< of a residual, before they are centred
+        double terms;  ///< of a residual, as a plain pass adds them up
     };
     [[nodiscard]] Sizes sizes_of(size_t task, double norm, double terms) const;
 

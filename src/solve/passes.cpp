@@ -7,21 +7,39 @@ Precision precision_of(ConstPanel panel) {
     return panel.low > 0 ? Precision::doubled : Precision::plain;
 }
 
-/// Calls `use(line)` with the high parts of the means, and with the low ones if they count.
-template <class Use>
-void for_means(const Moments* moments, size_t m, Precision precision, Use use) {
-    if (!moments) return;
-    use(as_slice({moments->means.data(), 0, 1}, m));
-    if (precision == Precision::doubled) use(as_slice({moments->mean_lows.data(), 0, 1}, m));
+}  // namespace
+
+Passes::Passes(const Problem& problem, const Moments* moments)
+    : problem_(problem), moments_(moments) {
+    // So many models have their tiles copied anyway, and so large an offset would cost a digit.
+    constexpr size_t many_models = 16;
+    constexpr double large_offset = 10;
+    if (!moments || problem.k < many_models || problem.rows.is_sparse() ||
+        problem.rows.has_remainders())
+        return;
+    for (size_t j = 0; j < problem.m; ++j)
+        centres_tiles_ |=
+            moments->norms[j] > 0 && moments->offset(j) > large_offset * moments->norms[j];
 }
 
-}  // namespace
+const double* Passes::shifts_in(Precision precision) const {
+    return centres_tiles_ && precision == Precision::plain ? moments_->means.data() : nullptr;
+}
+
+/// Calls `use(line)` with each part of the means that the tiles still have, if it counts.
+template <class Use>
+void Passes::for_means(Precision precision, Use use) const {
+    if (!moments_) return;
+    if (!shifts_in(precision)) use(as_slice({moments_->means.data(), 0, 1}, problem_.m));
+    if (centres_tiles_ || precision == Precision::doubled)
+        use(as_slice({moments_->mean_lows.data(), 0, 1}, problem_.m));
+}
 
 OwnedPanel Passes::intercepts(ConstPanel theta) const {
     const Precision precision = precision_of(theta);
     OwnedPanel products(theta.count, max_lanes, precision),
         result(1, theta.count, Precision::doubled);
-    for_means(moments_, problem_.m, precision, [&](const DenseSlice& means) {
+    for_means(precision, [&](const DenseSlice& means) {
         Prefetch none{};
         steps_in(precision).dots(means, theta, {products.panel(), Write::add}, none);
     });
@@ -48,6 +66,7 @@ void Passes::predict(ConstPanel theta, const Targets& targets, Use use) const {
                   /*wants_gradient=*/false,
                   precision_of(theta)};
         pass.w_lows = &w_lows;
+        pass.shifts = shifts_in(pass.precision);
         pass.is_w_zero = true;
         for (size_t c = 0; c < w.count && pass.is_w_zero; ++c) {
             const double* values = column(w, c);
@@ -80,12 +99,10 @@ void Passes::collect(Sums sums, Range models, BackProjection& all) const {
         *negated.column(c) = -rounded(total);
         if (products.low > 0) add_at(negated.panel(), c, 0, Doubled{rounded(total), 0} - total);
     }
-    for_means(products.count > 0 ? moments_ : nullptr, problem_.m, precision,
-              [&](const DenseSlice& means) {
-                  Prefetch none{};
-                  steps_in(precision).combine(means, as_const(negated.panel()),
-                                              {products, Write::add}, none);
-              });
+    for_means(precision, [&](const DenseSlice& means) {
+        Prefetch none{};
+        steps_in(precision).combine(means, as_const(negated.panel()), {products, Write::add}, none);
+    });
     if (all.features.panel().count == 0) {
         all.features = std::move(sums.gradient);
     } else {
@@ -124,6 +141,7 @@ BackProjection Passes::back_project(ConstPanel weighted, Precision precision) co
                   /*wants_gradient=*/true,
                   precision};
         pass.is_w_zero = true;
+        pass.shifts = shifts_in(precision);
         collect(sum_all(pass, unweighted.x, problem_.worker), models, all);
     });
     return all;

@@ -24,7 +24,11 @@ struct Targets {
 class Passes {
 public:
     /// Without moments, A is not centred.
-    Passes(const Problem& problem, const Moments* moments) : problem_(problem), moments_(moments) {}
+    Passes(const Problem& problem, const Moments* moments);
+
+    /// Whether plain passes take the means from each tile, so that offsets cost them no digits.
+    /// Otherwise they take them from the products.
+    [[nodiscard]] bool centres_tiles() const { return centres_tiles_; }
 
     /// sqrt(s) r, for the residuals r = A w + level u - t.
     void residuals(ConstPanel theta, const Targets& targets, Panel out) const;
@@ -33,10 +37,13 @@ public:
     /// The two in one pass: half the gradient of |r|^2.
     [[nodiscard]] BackProjection gradient(ConstPanel theta, const Targets& targets = {}) const;
 
-    /// level - means . w
+    /// level - means . w, for the means that a pass in theta's precision leaves in its tiles
     [[nodiscard]] OwnedPanel intercepts(ConstPanel theta) const;
 
 private:
+    [[nodiscard]] const double* shifts_in(Precision precision) const;
+    template <class Use>
+    void for_means(Precision precision, Use use) const;
     template <class Use>
     void predict(ConstPanel theta, const Targets& targets, Use use) const;
     [[nodiscard]] BackProjection room_for(size_t count, Precision precision) const;
@@ -44,6 +51,7 @@ private:
 
     const Problem& problem_;
     const Moments* moments_;
+    bool centres_tiles_ = false;
 };
 
 }  // namespace ridgeloss::detail

@@ -5,6 +5,7 @@ word of a sample. So each is compared with a fit of its own, and some of those w
 """
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 
@@ -134,3 +135,19 @@ def test_no_count_of_unpenalised_columns_changes_the_route(free):
     expected = np.linalg.lstsq(stacked, np.append(y, np.zeros(m)), rcond=None)[0]
     assert_close(objective.minimizer(), expected, 1e-11)
     assert routes(objective) <= {"dual Gram", "dual float Gram"}
+
+
+@pytest.mark.parametrize("spell", [np.ascontiguousarray, np.asfortranarray, pd.DataFrame])
+@pytest.mark.parametrize("shape", [(3001, 140), (900, 7), (60, 2000)])
+@pytest.mark.parametrize("offset", [1e3, 1.7e9, 1.7e15])
+def test_many_targets_beside_an_offset_are_fitted_as_each_alone(spell, shape, offset):
+    rng, (n, m) = np.random.default_rng(0), shape
+    X = rng.normal(size=shape) + rng.normal(size=(n, 1))
+    Y = X @ rng.normal(size=(m, 40)) / m + rng.normal(size=(n, 40))
+    X[:, 2] = offset + X[:, 2] * offset**0.5
+    options = {"fit_intercept": True, "sample_weight": rng.random(n)}
+    together = RidgeObjective(spell(X), Y, 1e-3, **options).minimizer()
+    scales = np.append(X.std(0), X[:, 2].std() / offset)
+    for c in (0, 17, 39):
+        alone = RidgeObjective(X, Y[:, c], 1e-3, **options).minimizer()
+        np.testing.assert_allclose(scales * together[:, c], scales * alone, rtol=0, atol=1e-12)

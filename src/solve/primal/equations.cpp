@@ -11,7 +11,7 @@ PrimalEquations::PrimalEquations(const Problem& problem, const Moments& moments,
       basis_(basis),
       projections_(projections),
       is_new_(tasks.size(), true) {
-    for (size_t j = 0; j < problem.m; ++j) {
+    for (size_t j = 0; j < problem.m && !passes_.centres_tiles(); ++j) {
         if (!moments.noise(j).is_constant())
             offset_ = std::max(offset_, moments.uncentred_norm(j) / moments.norms[j]);
     }
