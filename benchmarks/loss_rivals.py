@@ -218,10 +218,11 @@ def sklearn(task: Task) -> Call | None:
     if task.w.ndim == 2 or task.intercept or task.X.dtype != np.float64:
         return None
     model = LinearModelLoss(HalfSquaredError(), fit_intercept=False)
-    arguments = task.w, task.X, task.y, task.weights, ALPHA, THREADS
+    arguments = task.w, task.X, task.y, task.weights
+    options = {"l2_reg_strength": ALPHA, "n_threads": THREADS}
     if task.gradient:
-        return lambda: tuple(2 * half for half in model.loss_gradient(*arguments))
-    return lambda: 2 * model.loss(*arguments)
+        return lambda: tuple(2 * half for half in model.loss_gradient(*arguments, **options))
+    return lambda: 2 * model.loss(*arguments, **options)
 
 
 def plain_read(task: Task) -> Call:
