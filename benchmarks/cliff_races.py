@@ -42,7 +42,12 @@ def _repeated_row(n: int, m: int) -> Race:
     X, y = make_regression(n, m)
     neighbour = make_problem(X.copy(), y, 1e-10)
     X[-1] = X[0]
-    return _race(replace(neighbour, X=X), {"Cholesky": partial(by_rows, by_cholesky)}, neighbour)
+    rival = partial(by_rows, by_cholesky)
+    race = _race(replace(neighbour, X=X), {"Cholesky": rival}, neighbour)
+    # The same minimiser, without the two targets' difference, which costs the rival digits.
+    averaged = y.copy()
+    averaged[[0, -1]] = (y[0] + y[-1]) / 2
+    return replace(race, reference=rival(make_problem(X, averaged, 1e-10)), tolerance=1e-3)
 
 
 def _dense(n: int, m: int, *, unpenalised: int) -> Race:
