@@ -47,7 +47,7 @@ def _repeated_row(n: int, m: int) -> Race:
     # The same minimiser, without the two targets' difference, which costs the rival digits.
     averaged = y.copy()
     averaged[[0, -1]] = (y[0] + y[-1]) / 2
-    return replace(race, reference=rival(make_problem(X, averaged, 1e-10)), tolerance=1e-3)
+    return replace(race, reference=rival(make_problem(X, averaged, 1e-10)), leniency=100)
 
 
 def _dense(n: int, m: int, *, unpenalised: int) -> Race:

@@ -28,7 +28,8 @@ class Race:
     yardsticks: dict[str, Call] = field(default_factory=dict)  # timed, but not rivals
     reference: Any = None  # more accurate than the contenders; if None, the first rival's result
     tolerance: float = 1e-11  # of each part of the result, relative to its largest number
-    rounding: float = 0.0  # what `ours` may add to that by rounding to decimals
+    leniency: float = 1.0  # multiplies that for the rivals
+    rounding: float = 0.0  # what `ours` may add to its error by rounding to decimals
 
 
 @dataclass
@@ -64,7 +65,7 @@ def run(race: Race, rounds: int) -> Outcome:
     digits = {}
     for name, result in {"ours": race.ours(), **results}.items():
         error = _error(result, reference, race.rounding if name == "ours" else 0.0)
-        if not error <= race.tolerance:
+        if not error <= race.tolerance * (1 if name == "ours" else race.leniency):
             raise AssertionError(f"{name} is off by {error:.1e} of the result")
         if race.reference is not None:
             digits[name] = correct_digits(error)

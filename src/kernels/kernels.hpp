@@ -161,7 +161,7 @@ struct Rectangle {
     size_t col_begin, col_end;
 };
 
-/// x becomes ((x - shift) + low) * factor * root. `lows` may be null.
+/// x becomes ((x - shift) + low) * factor * root. `lows` and `roots` may be null.
 struct ColumnChange {
     double shift;
     const double* lows;

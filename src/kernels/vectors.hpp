@@ -42,7 +42,8 @@ RIDGELOSS_FLATTEN double largest(const double* values, size_t size) {
 void adjust(double* __restrict values, size_t size, const ColumnChange& change) {
     const auto [shift, lows, factor, roots] = change;
     for (size_t i = 0; i < size; ++i) {
-        values[i] = (lows ? (values[i] - shift) + lows[i] : values[i] - shift) * factor * roots[i];
+        const double shifted = lows ? (values[i] - shift) + lows[i] : values[i] - shift;
+        values[i] = roots ? shifted * factor * roots[i] : shifted * factor;
     }
 }
 

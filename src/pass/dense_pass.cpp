@@ -99,11 +99,9 @@ private:
     }
 
     void shift(Panel packed, Range rows, Range features) const {
-        for (size_t j = 0; pass_.shifts && j < features.size(); ++j) {
-            const double by = pass_.shifts[features.begin + j];
-            double* values = column(packed, j);
-            for (size_t i = 0; i < rows.size(); ++i) values[i] -= by;
-        }
+        for (size_t j = 0; pass_.shifts && j < features.size(); ++j)
+            kernel_.adjust(column(packed, j), rows.size(),
+                           {pass_.shifts[features.begin + j], nullptr, 1, nullptr});
     }
 
     static bool has_remainders(const Dense& x, Range /*rows*/, Range /*features*/) {

@@ -7,16 +7,16 @@
 namespace ridgeloss::detail {
 namespace {
 
-/// Of CSR, by halving the rows for as long as they have more entries together.
-bool has_longer_row(const Sparse& x, size_t length, Range rows) {
+/// By halving the rows for as long as they have more entries together.
+bool csr_has_longer_row(const Sparse& x, size_t length, Range rows) {
     if (index_at(x.offsets, rows.end) - index_at(x.offsets, rows.begin) <= length) return false;
     const size_t middle = rows.begin + rows.size() / 2;
-    return rows.size() == 1 || has_longer_row(x, length, {rows.begin, middle}) ||
-           has_longer_row(x, length, {middle, rows.end});
+    return rows.size() == 1 || csr_has_longer_row(x, length, {rows.begin, middle}) ||
+           csr_has_longer_row(x, length, {middle, rows.end});
 }
 
-/// Of CSC, by a scattered sample in which such a row has some 32 entries.
-bool has_longer_row(const Sparse& x, size_t length) {
+/// By a scattered sample in which such a row has some 32 entries.
+bool csc_has_longer_row(const Sparse& x, size_t length) {
     constexpr size_t most_hits = 32;
     const size_t step = length / most_hits;
     const size_t entries = std::min(index_at(x.offsets, x.cols), x.indices.size);
@@ -40,30 +40,42 @@ double heaviest_weight(const Data& data) {
     return heaviest;
 }
 
+/// `cancels_at(length)` judges the sums as if all rows were that long.
+template <class CancelsAt, class HasLongerRow>
+bool cancels_in_longest_row(const Sparse& x, CancelsAt cancels_at, HasLongerRow has_longer_row) {
+    constexpr size_t shortest = 32;
+    if (cancels_at(std::clamp<size_t>(x.values.size, 2, shortest))) return true;
+    for (size_t length = shortest; length < x.values.size; length *= 2) {
+        if (cancels_at(2 * length)) return has_longer_row(length);
+    }
+    return false;
+}
+
 }  // namespace
 
-bool measure_cancellation(Sums& sums, const Pass& pass, const Sparse& x, const double* squares) {
+bool csr_cancels(const Sums& sums, const Pass& pass, const Sparse& x) {
+    const auto cancels_at = [&](size_t length) {  // which is summed by slices
+        return measure_cancellation(
+            sums, pass, std::min(length, max_sparse_entries) + length / max_sparse_entries);
+    };
+    return pass.sampling.is_on() && cancels_in_longest_row(x, cancels_at, [&](size_t length) {
+               return csr_has_longer_row(x, length, {0, x.rows});
+           });
+}
+
+bool csc_cancels(Sums& sums, const Pass& pass, const Sparse& x, const double* squares) {
     if (!pass.sampling.is_on()) return false;
-    const double heaviest = x.by_row ? 0 : heaviest_weight(pass.data);
+    // A sum's error grows as the root of its length, and any row may be the heaviest.
+    const double heaviest = heaviest_weight(pass.data);
+    sums.sampled_weight = rounded(sums.weight);
     const auto cancels_at = [&](size_t length) {
-        if (x.by_row) {  // which is summed by slices
-            return measure_cancellation(
-                sums, pass, std::min(length, max_sparse_entries) + length / max_sparse_entries);
-        }
-        // A sum's error grows as the root of its length, and any row may be the heaviest.
-        sums.sampled_weight = rounded(sums.weight);
         for (size_t c = 0; c < pass.w.cols; ++c)
             sums.models.data()[c].sampled_sizes =
                 heaviest * static_cast<double>(length) / 2 * squares[c];
         return measure_cancellation(sums, pass, length);
     };
-    constexpr size_t shortest = 32;
-    if (cancels_at(std::clamp<size_t>(x.values.size, 2, shortest))) return true;
-    for (size_t length = shortest; length < x.values.size; length *= 2) {
-        if (cancels_at(2 * length))
-            return x.by_row ? has_longer_row(x, length, {0, x.rows}) : has_longer_row(x, length);
-    }
-    return false;
+    return cancels_in_longest_row(x, cancels_at,
+                                  [&](size_t length) { return csc_has_longer_row(x, length); });
 }
 
 }  // namespace ridgeloss::detail

@@ -201,7 +201,7 @@ Sums sum_csr(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     };
     CsrSums all = reduce_blocks({blocks.size(), work_of(x, w.stride)}, features * w.stride, caller,
                                 sum_block);
-    all.sums.cancels = measure_cancellation(all.sums, pass, x, nullptr);
+    all.sums.cancels = csr_cancels(all.sums, pass, x);
     if (afterwards) all.slopes = combine_all(pass, x, as_const(kept.values), caller).values;
     if (pass.wants_gradient) set_gradient(all.sums, std::move(all.slopes), pass);
     return std::move(all.sums);
@@ -222,7 +222,7 @@ Sums sum_csc(const Pass& pass, const Sparse& x, ConstPanel w, Worker& caller) {
     };
     Sums sums =
         reduce_blocks({divide_up(x.rows, block_rows), 4 * x.rows * w.stride}, 0, caller, sum_block);
-    sums.cancels = measure_cancellation(sums, pass, x, predictions.squares.panel().data);
+    sums.cancels = csc_cancels(sums, pass, x, predictions.squares.panel().data);
     if (!pass.wants_gradient || sums.cancels) return sums;
 
     OwnedPanel slopes = interleaved_zeros(x.cols, pass);

@@ -1,9 +1,8 @@
 // Reading strided matrices: in place where the kernels can, and through a scratch tile otherwise.
 #pragma once
 
-#include <limits>
-
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "support/panel.hpp"

@@ -16,6 +16,20 @@ double norm_of_terms(size_t count, Term term) {
     return std::sqrt(squares);
 }
 
+bool repays_centring_tiles(const Problem& problem, const Moments& moments) {
+    // So many models have their tiles copied anyway, and so large an offset would cost a digit.
+    constexpr size_t many_models = 16;
+    constexpr double large_offset = 10;
+    if (!problem.fits_intercept || problem.k < many_models || problem.rows.is_sparse() ||
+        problem.rows.has_remainders())
+        return false;
+    for (size_t j = 0; j < problem.m; ++j) {
+        if (moments.norms[j] > 0 && moments.offset(j) > large_offset * moments.norms[j])
+            return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 void combine_columns(Panel panel, size_t length, const Indices& which, const Indices& anchors,
@@ -35,7 +49,8 @@ Equations::Equations(const Problem& problem, const Moments& moments, const std::
     : problem_(problem),
       moments_(moments),
       tasks_(tasks),
-      passes_(problem, problem.fits_intercept ? &moments : nullptr),
+      passes_(problem, problem.fits_intercept ? &moments : nullptr,
+              repays_centring_tiles(problem, moments)),
       theta_(tasks.size(), padded(problem.m + 1), Precision::doubled) {
     constexpr size_t most_products =
         4096;  // beyond which a doubled pass shows in the time of a call
@@ -86,14 +101,17 @@ Equations::Sizes Equations::sizes_of(size_t task, double norm, double terms) con
 }
 
 void Equations::update_sizes(const Indices& which) {
-    const double root = passes_.centres_tiles() ? 0 : std::sqrt(moments_.weight);
+    const double root = std::sqrt(moments_.weight);
     share_columns(which.size(), 4 * problem_.m, problem_.worker, [&](Range own) {
         for (size_t c = own.begin; c < own.end; ++c) {
             const double* w = theta_.column(which[c]);
-            const double terms = norm_of_terms(problem_.m, [&](size_t j) {
+            const auto uncentred = [&](size_t j) {
                 return (moments_.norms[j] + root * std::abs(moments_.means[j])) * (w[j] * unit_);
-            });
-            sizes_[which[c]] = sizes_of(which[c], norm_of(w), terms);
+            };
+            const double size = norm_of(w);
+            const double terms =
+                passes_.centres_tiles() ? size : norm_of_terms(problem_.m, uncentred);
+            sizes_[which[c]] = sizes_of(which[c], size, terms);
         }
     });
 }

@@ -9,19 +9,6 @@ Precision precision_of(ConstPanel panel) {
 
 }  // namespace
 
-Passes::Passes(const Problem& problem, const Moments* moments)
-    : problem_(problem), moments_(moments) {
-    // So many models have their tiles copied anyway, and so large an offset would cost a digit.
-    constexpr size_t many_models = 16;
-    constexpr double large_offset = 10;
-    if (!moments || problem.k < many_models || problem.rows.is_sparse() ||
-        problem.rows.has_remainders())
-        return;
-    for (size_t j = 0; j < problem.m; ++j)
-        centres_tiles_ |=
-            moments->norms[j] > 0 && moments->offset(j) > large_offset * moments->norms[j];
-}
-
 const double* Passes::shifts_in(Precision precision) const {
     return centres_tiles_ && precision == Precision::plain ? moments_->means.data() : nullptr;
 }

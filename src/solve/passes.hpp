@@ -23,11 +23,12 @@ struct Targets {
 
 class Passes {
 public:
-    /// Without moments, A is not centred.
-    Passes(const Problem& problem, const Moments* moments);
+    /// Without moments, A is not centred. With `centres_tiles`, which needs a dense X or a table
+    /// without remainders, plain passes take the means from each tile, so that offsets cost them no
+    /// digits. Otherwise they take them from the products.
+    Passes(const Problem& problem, const Moments* moments, bool centres_tiles = false)
+        : problem_(problem), moments_(moments), centres_tiles_(centres_tiles) {}
 
-    /// Whether plain passes take the means from each tile, so that offsets cost them no digits.
-    /// Otherwise they take them from the products.
     [[nodiscard]] bool centres_tiles() const { return centres_tiles_; }
 
     /// sqrt(s) r, for the residuals r = A w + level u - t.
@@ -51,7 +52,7 @@ private:
 
     const Problem& problem_;
     const Moments* moments_;
-    bool centres_tiles_ = false;
+    bool centres_tiles_;
 };
 
 }  // namespace ridgeloss::detail
