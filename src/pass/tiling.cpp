@@ -17,7 +17,7 @@ Tiling by_rows(const Dense& x, bool in_place, bool is_one_product) {
         return std::clamp<size_t>(bytes / (m * size + 8) / 8 * 8, 8, inline_column);
     };
     Tiling tiling{Order::rows};
-    if (is_one_product && in_place && size == sizeof(double) && m >= 16) {
+    if (is_one_product && in_place && size >= sizeof(float) && m * size >= 128) {
         // Nothing but the reading takes time, so a tile may be as large as stays in L2. That repays
         // the steps between tiles, and makes each stream long enough for the hardware to follow.
         constexpr size_t enough_rows = 96;
@@ -119,11 +119,10 @@ Tiling plan_tiles(const Columns& x, const Pass& pass) {
 }
 
 size_t Tiling::longest_sum(size_t m) const {
+    const size_t own = block_features > 0 ? block_features : m, slice = std::min(slice_features, m);
     // Along a row, at least two lanes share the terms of a slice.
-    const size_t own = block_features > 0 ? block_features : m;
-    const size_t in_slice = order == Order::rows ? slice_features / 2 : slice_features;
-    const size_t in_turn = in_slice + own / slice_features + (own < m ? m / own : 0);
-    return std::min(in_turn, m / 2);
+    return (order == Order::rows ? slice / 2 : slice) + own / slice_features +
+           (own < m ? m / own : 0);
 }
 
 size_t dense_pass_models(size_t n_features) {

@@ -120,7 +120,7 @@ def test_long_sums_of_like_terms(spelling, m, k):
     X, n = SPELLINGS[spelling](np.full((3, m), 0.7)), 3
     if sp.issparse(X):
         X.resize(n := 20_000, m)
-    tolerance = 2e-12 if (spelling, m, k) == ("columns", 100, 4) else 1e-12  # see docs/accuracy.md
+    tolerance = 2e-12 if (m, k) == (100, 4) else 1e-12  # as docs/accuracy.md says of short rows
     for factor in (0.1, 0.97, 1.3):
         total = Fraction(0.7) * Fraction(factor) * m
         for share in (0, *(1 + 2 / K for K in (10, 30, 100, 300, 1000, 3000))):
