@@ -92,7 +92,9 @@ void plan_blocks(Tiling& tiling, size_t n, size_t m, size_t k) {
     const size_t tiles = divide_up(n, tiling.tile_rows);
     const size_t most = tiles / std::max<size_t>(rows / tiling.tile_rows, 1);
     const size_t count = std::max<size_t>(most / 2 * 2, 2);  // even, to share out evenly
-    tiling.block_rows = divide_up(tiles, count) * tiling.tile_rows;
+    // A short tile of rows costs little, but one of columns leaves its vectors part empty.
+    tiling.block_rows =
+        round_up(divide_up(n, count), tiling.order == Order::rows ? 8 : tiling.tile_rows);
 }
 
 }  // namespace

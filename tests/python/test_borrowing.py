@@ -120,7 +120,7 @@ PANDAS_EDITS = [
     lambda X: X.iloc.__setitem__(1, 7),
     lambda X: X.__setitem__("b", X["b"] * 10),
     lambda X: X.sort_values("a", ascending=False, inplace=True),
-    lambda X: X.insert(0, f"new{X.shape[1]}", 1.0),
+    lambda X: X.insert(0, f"before {X.columns[0]}", 1.0),
     lambda X: X.drop(columns="c", inplace=True, errors="ignore"),
     set_attribute("index", lambda index: index[::-1]),
 ]
