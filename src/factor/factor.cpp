@@ -143,8 +143,10 @@ OwnedPanel Factor::null_vectors(const Skipped& skipped, Worker& worker) const {
 void Factor::solve(Panel x, double* energies, Worker& worker) const {
     share_columns(x.count, order() * order() / 2, worker, [&](Range own) {
         view().forward(select(x, own));
-        for (size_t c = own.begin; energies && c < own.end; ++c)
+        for (size_t c = own.begin; energies && c < own.end; ++c) {
+            // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): `own` is within x's columns
             energies[c] = norm(column(x, c), order());
+        }
         view().backward(select(x, own));
     });
 }
