@@ -18,7 +18,7 @@ jobs:
         with:
           python-version-file: .python-version
       - uses: mamba-org/setup-micromamba@v2
-      - run: sudo --preserve-env env "PATH=$PATH" .ci/run
+      - run: sudo --preserve-env env "PATH=$PATH" .ci/run --all
 
   wheels:
     strategy:

@@ -28,6 +28,7 @@ static inline void operator+=(DoubledOf<T>& total, T term) {
 
 template <class T>
 static inline void operator+=(DoubledOf<T>& total, DoubledOf<T> term) {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it misses that an OwnedPanel is cleared
     const DoubledOf<T> sum = two_sum(total.high, term.high);
     total = {sum.high, total.low + (sum.low + term.low)};
 }

@@ -132,7 +132,7 @@ void Refinement::replace_levels(const Indices& which, Panel theta) const {
     const Moments& moments = route_.moments();
     const size_t m = problem_.m;
     const OwnedPanel intercepts = Passes(problem_, &moments).intercepts(as_const(theta));
-    for (size_t c = 0; c < theta.count; ++c) {
+    for (size_t c = 0; c < which.size(); ++c) {
         if (solution_.unrounded.data) {
             double* place = column(solution_.unrounded, tasks[which[c]].model) + m;
             place[0] = intercepts.column(0)[c];
